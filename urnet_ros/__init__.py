@@ -1,0 +1,20 @@
+"""RGB-D semantic segmentation for ROS 2, with a fused URNet."""
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from urnet_ros.runtime.segmenter import Segmenter
+
+__all__ = ["Segmenter"]
+
+# A checkout hides the installed package, which alone holds the generated messages: search both.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+
+def __getattr__(name: str) -> Any:
+    """Import Segmenter on first use, so that importing urnet_ros.msg does not load torch."""
+    if name in __all__:
+        return getattr(importlib.import_module("urnet_ros.runtime.segmenter"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,12 @@
+"""Find the folders that ship with the code."""
+
+from pathlib import Path
+from typing import Literal
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def resource(name: Literal["config", "models", "recipes"]) -> Path:
+    """Return a shipped folder: inside the package once installed, beside it in a checkout."""
+    installed = PACKAGE / name
+    return installed if installed.is_dir() else PACKAGE.parent / name

@@ -1,0 +1,1 @@
+"""The `urnet` command: argument parsing and printing."""

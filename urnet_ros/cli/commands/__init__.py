@@ -1,0 +1,1 @@
+"""One module for each `urnet` command, each with a function named `command`."""

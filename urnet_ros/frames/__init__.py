@@ -1,0 +1,1 @@
+"""Images, depth, pairing and outputs: NumPy and OpenCV only."""

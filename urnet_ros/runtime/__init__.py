@@ -1,0 +1,1 @@
+"""Weights files, pre- and post-processing, back ends and the Segmenter."""

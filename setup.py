@@ -94,6 +94,8 @@ class BuildMessages(build_ext):
             for path in sorted((stage / folder).rglob("*"))
             if path.is_file()
         ]
+        if self.editable_mode:  # setuptools runs this step for ordinary wheels only
+            self.run_command("install_data")
 
     def get_outputs(self) -> list[str]:
         return []

@@ -1,8 +1,10 @@
 """Classes with their colours, and the result of labelling a frame."""
 
 import colorsys
-from collections.abc import Sequence
+import difflib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,27 @@ class LabelSet:
         hues = [colorsys.hsv_to_rgb(i * 0.618 % 1, 0.8, 1 - i % 3 / 5) for i in range(len(names))]
         return cls(tuple(names), tuple(tuple(round(255 * c) for c in hue) for hue in hues))
 
+    @cached_property
+    def palette(self) -> NDArray[np.uint8]:
+        """The colour of each of the 256 ids; black where there is no class."""
+        palette = np.zeros((UNLABELLED + 1, 3), np.uint8)
+        palette[: len(self.colors)] = self.colors
+        return palette
+
+    def ids(self, names: Iterable[str]) -> tuple[int, ...]:
+        """Look classes up by name, whatever the letter case and the mark between words."""
+        known = [name_key(name) for name in self.names]
+        ids = []
+        for name in names:
+            if name_key(name) not in known:
+                close = difflib.get_close_matches(name, self.names, n=1)
+                hint = f" (did you mean '{close[0]}'?)" if close else ""
+                raise ValueError(
+                    f"there is no class '{name}'{hint}; the classes are {', '.join(self.names)}"
+                )
+            ids.append(known.index(name_key(name)))
+        return tuple(ids)
+
 
 @dataclass(frozen=True)
 class Segmentation:
@@ -30,3 +53,8 @@ class Segmentation:
 
     labels: NDArray[np.uint8]
     confidence: NDArray[np.uint8]
+
+
+def name_key(name: str) -> str:
+    """Reduce a class name to what matters: 'Floor mat', 'floor_mat' and 'floormat' are one."""
+    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())

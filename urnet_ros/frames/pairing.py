@@ -1,0 +1,149 @@
+"""Pair colour and depth frames by stamp, through losses, stalls and jumps in time."""
+
+from collections import deque
+from itertools import pairwise
+from statistics import median_low
+from typing import Any, NamedTuple
+
+SECOND = 1_000_000_000
+MAX_GAP = SECOND // 40
+"""Default limit on the gap between a pair's stamps: less than one frame at 30 Hz."""
+
+_FIRST_GAP = SECOND // 100  # until the frame rate is known: less than one frame at 90 Hz
+_HISTORY = 30
+_ENOUGH = 4  # stamps that it takes to trust a frame rate
+
+
+class Pair(NamedTuple):
+    """What was added as colour and as depth for one moment."""
+
+    color: Any
+    depth: Any
+
+
+class Frame(NamedTuple):
+    """A payload with its stamp and its time of arrival, in nanoseconds."""
+
+    stamp: int
+    arrival: int
+    payload: Any = None
+
+
+def stamp_of(msg: Any) -> int:
+    """Give a message's header stamp in nanoseconds."""
+    return int(msg.header.stamp.sec) * SECOND + int(msg.header.stamp.nanosec)
+
+
+class Stream:
+    """One input: the frames that wait for a partner, and what its stamps have shown."""
+
+    def __init__(self, queue_size: int) -> None:
+        self.waiting: deque[Frame] = deque(maxlen=queue_size)
+        self.history: deque[Frame] = deque(maxlen=_HISTORY)
+        self.received = 0
+        self.repeats = 0  # frames in a row whose stamp did not advance
+        self.rewound = False  # its time has gone back since the last pair
+
+    @property
+    def intervals(self) -> list[int]:
+        """The steps between recent stamps; none until there are enough to trust."""
+        if len(self.history) < _ENOUGH:
+            return []
+        return [later.stamp - earlier.stamp for earlier, later in pairwise(self.history)]
+
+    def lost_share(self) -> float:
+        """Estimate the share of recent frames that never came, from the holes between stamps."""
+        if len(self.history) < _HISTORY // 3:
+            return 0.0
+        steps = sorted(self.intervals)[:-1]  # one long hole is a pause, not a lossy link
+        period = steps[len(steps) // 8]
+        return 1 - len(steps) / sum(max(1, round(step / period)) for step in steps)
+
+
+class Pairer:
+    """Gives every pair of frames whose stamps are within `max_gap` and half a frame apart.
+
+    Times are nanoseconds. `depth_offset` is how much later than colour depth is stamped.
+    """
+
+    def __init__(self, max_gap: int = MAX_GAP, depth_offset: int = 0, queue_size: int = 30) -> None:
+        self.color, self.depth = Stream(queue_size), Stream(queue_size)
+        self.max_gap, self.depth_offset = max_gap, depth_offset
+        self.paired = 0
+
+    def add_color(self, stamp: int, payload: Any, arrival: int = 0) -> list[Pair]:
+        """Take a colour frame and give the pairs that it completes, oldest first."""
+        return self._add(self.color, self.depth, Frame(stamp, arrival, payload))
+
+    def add_depth(self, stamp: int, payload: Any, arrival: int = 0) -> list[Pair]:
+        """Take a depth frame and give the pairs that it completes, oldest first."""
+        return self._add(self.depth, self.color, Frame(stamp - self.depth_offset, arrival, payload))
+
+    def flush(self) -> list[Pair]:
+        """At the end of a recording too short to show its frame rate, pair what is left."""
+        return self._match(self._tolerance(unknown=self.max_gap))
+
+    @property
+    def unpaired(self) -> int:
+        """How many colour frames have had no partner."""
+        return self.color.received - self.paired
+
+    def measured_offset(self) -> int | None:
+        """Give how much later than colour depth is stamped, among frames that arrive together."""
+        colors, depths = self.color.history, self.depth.history
+        if not (colors and depths):
+            return None
+        stamps = {frame.stamp for frame in colors}
+        if 2 * sum(frame.stamp in stamps for frame in depths) >= min(len(colors), len(depths)):
+            return self.depth_offset  # equal stamps outweigh arrival, which alignment delays
+        gaps = [
+            depth.stamp - min(colors, key=lambda color: abs(color.arrival - depth.arrival)).stamp
+            for depth in depths
+        ]
+        return self.depth_offset + median_low(gaps)
+
+    def _add(self, own: Stream, other: Stream, frame: Frame) -> list[Pair]:
+        step = frame.stamp - own.history[-1].stamp if own.history else 1
+        own.received += 1
+        own.repeats = own.repeats + 1 if step == 0 else 0
+        if step <= 0:
+            own.waiting.clear()
+            own.history.clear()
+        if step == 0:
+            # Stuck stamps say nothing, so only a frame that has just arrived can be its partner.
+            _keep(other, [f for f in other.waiting if frame.arrival - f.arrival <= self.max_gap])
+        elif step < 0:
+            own.rewound = True
+            if not other.rewound:
+                _keep(other, [f for f in other.waiting if f.stamp - frame.stamp <= self.max_gap])
+        own.waiting.append(frame)
+        own.history.append(frame._replace(payload=None))
+        return self._match(self._tolerance(unknown=_FIRST_GAP))
+
+    def _tolerance(self, unknown: int) -> int:
+        """Stay below half a frame, or one lost frame would shift every later pair."""
+        intervals = self.color.intervals + self.depth.intervals
+        return min(self.max_gap, (min(intervals) - 1) // 2 if intervals else unknown)
+
+    def _match(self, tolerance: int) -> list[Pair]:
+        """Walk both queues in stamp order; a pair discards all that is older."""
+        colors, depths = list(self.color.waiting), list(self.depth.waiting)
+        pairs, c, d = [], 0, 0
+        while c < len(colors) and d < len(depths):
+            gap = depths[d].stamp - colors[c].stamp
+            if abs(gap) <= tolerance:
+                pairs.append(Pair(colors[c].payload, depths[d].payload))
+                c, d = c + 1, d + 1
+                _keep(self.color, colors[c:])
+                _keep(self.depth, depths[d:])
+                self.color.rewound = self.depth.rewound = False
+            elif gap > 0:
+                c += 1
+            else:
+                d += 1
+        self.paired += len(pairs)
+        return pairs
+
+
+def _keep(stream: Stream, frames: list[Frame]) -> None:
+    stream.waiting = deque(frames, stream.waiting.maxlen)

@@ -1,11 +1,14 @@
 """The networks, by name. Torch only."""
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from torch import nn
 
+from urnet_ros.nets.decoders import HamDecoder, MLPDecoder
+from urnet_ros.nets.dformerv2 import BASE, LARGE, SMALL, DFormerV2Encoder
 from urnet_ros.nets.layers import Classifier
 from urnet_ros.nets.network import Encoder, Network, fuse
 from urnet_ros.nets.pmd import PMD
@@ -20,18 +23,38 @@ ARCHITECTURES: dict[str, tuple[Callable[..., Encoder], str]] = {
     "urnet-s": (partial(URNetEncoder, (56, 112, 224, 448), (5, 6, 18, 3)), "pmd"),
     "urnet-b": (partial(URNetEncoder, (80, 160, 320, 640), (7, 8, 21, 3)), "pmd"),
     "urnet-l": (partial(URNetEncoder, (80, 160, 320, 640), (7, 8, 36, 3)), "pmd"),
+    "dformerv2-s": (partial(DFormerV2Encoder, SMALL), "ham"),
+    "dformerv2-b": (partial(DFormerV2Encoder, BASE), "ham"),
+    "dformerv2-l": (partial(DFormerV2Encoder, LARGE), "ham"),
     "dinov2-s": (partial(DinoEncoder, "facebook/dinov2-small"), "teacher"),
     "dinov2-b": (partial(DinoEncoder, "facebook/dinov2-base"), "teacher"),
 }
 
-DECODERS: dict[str, Callable[[Sequence[int], int], nn.Module]] = {
+# Each is made from the encoder's widths, the number of classes and, if given, its own width.
+DECODERS: dict[str, Callable[..., nn.Module]] = {
     "pmd": PMD,
+    "ham": HamDecoder,
+    "mlp": MLPDecoder,
     "teacher": TeacherDecoder,
     "classifier": Classifier,
 }
 
 
-def build(name: str, num_classes: int = 40, decoder: str | None = None, **options: Any) -> Network:
+# Where a paper widens a decoder for an encoder.
+DECODER_WIDTHS = {
+    ("dformerv2-s", "ham"): 512,
+    ("dformerv2-b", "ham"): 512,
+    ("dformerv2-l", "ham"): 1024,
+}
+
+
+def build(
+    name: str,
+    num_classes: int = 40,
+    decoder: str | None = None,
+    decoder_width: int | None = None,
+    **options: Any,
+) -> Network:
     """Build an unfused network with random weights; `options` go to its encoder."""
     if name not in ARCHITECTURES:
         raise ValueError(f"unknown architecture {name!r}; expected one of {list(ARCHITECTURES)}")
@@ -39,5 +62,19 @@ def build(name: str, num_classes: int = 40, decoder: str | None = None, **option
     decoder = decoder or default_decoder
     if decoder not in DECODERS:
         raise ValueError(f"unknown decoder {decoder!r}; expected one of {list(DECODERS)}")
-    encoder = make_encoder(**options)
-    return Network(encoder, DECODERS[decoder](encoder.widths, num_classes))
+    width = decoder_width or DECODER_WIDTHS.get((name, decoder))
+    encoder = _make(name, make_encoder, **options)
+    head = partial(DECODERS[decoder], encoder.widths, num_classes)
+    return Network(encoder, _make(decoder, head, width=width) if width else head())
+
+
+def _make(name: str, make: Callable[..., Any], /, **options: Any) -> Any:
+    """Call `make`, after refusing options that it lacks and values outside a `Literal`."""
+    known = inspect.signature(make).parameters
+    for option, value in options.items():
+        if option not in known:
+            raise ValueError(f"{name} has no option {option!r}; it has {list(known)}")
+        choices = [item for item in get_args(known[option].annotation) if isinstance(item, str)]
+        if choices and value not in choices:
+            raise ValueError(f"{option} is {value!r}; expected one of {choices}")
+    return make(**options)

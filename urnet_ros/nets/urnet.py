@@ -1,12 +1,14 @@
 """URNet's encoder: a colour and a depth stream of RepBlocks, joined by linear gated attention."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
+from urnet_ros.nets import ablations
 from urnet_ros.nets.layers import ConvNorm
 from urnet_ros.nets.network import Encoder
 
@@ -95,13 +97,31 @@ class ChannelMixer(nn.Module):
         return self.project(self.expand(x).relu())
 
 
+# The choices of tables 5 and 6. A token mixer is made from its width and its stage.
+Mixer = Literal["rep", "attention", "xcit", "conv"]
+MIXERS: dict[Mixer, Callable[[int, int], nn.Module]] = {
+    "rep": lambda width, _: RepMixer(width),
+    "attention": ablations.SelfAttentionMixer,
+    "xcit": lambda width, _: ablations.CrossCovarianceMixer(width),
+    "conv": lambda width, _: ablations.ConvMixer(width),
+}
+Fusion = Literal["lga", "add", "concat"]
+FUSIONS: dict[Fusion, Callable[[int], nn.Module]] = {
+    "lga": LGA,
+    "add": ablations.AddFusion,
+    "concat": ablations.ConcatFusion,
+}
+
+
 class RepBlock(nn.Module):
     """Mixes tokens in each stream, joins the streams, and adds the result back to both."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(
+        self, width: int, stage: int = 0, mixer: Mixer = "rep", fusion: Fusion = "lga"
+    ) -> None:
         super().__init__()
-        self.rgb_tokens, self.depth_tokens = RepMixer(width), RepMixer(width)
-        self.fusion = LGA(width)
+        self.rgb_tokens, self.depth_tokens = (MIXERS[mixer](width, stage) for _ in range(2))
+        self.fusion = FUSIONS[fusion](width)
         self.rgb_channels, self.depth_channels = ChannelMixer(width), ChannelMixer(width)
 
     def forward(self, rgb: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
@@ -137,7 +157,13 @@ class Stage(nn.Module):
 class URNetEncoder(Encoder):
     """Four stages, at 1/4 to 1/32 of the input's size; each gives the sum of its streams."""
 
-    def __init__(self, widths: Sequence[int], blocks: Sequence[int]) -> None:
+    def __init__(
+        self,
+        widths: Sequence[int],
+        blocks: Sequence[int],
+        mixer: Mixer = "rep",
+        fusion: Fusion = "lga",
+    ) -> None:
         super().__init__()
         self.widths = tuple(widths)
         entries = [(_stem(3, widths[0]), _stem(1, widths[0]))] + [
@@ -145,8 +171,8 @@ class URNetEncoder(Encoder):
             for inputs, width in zip(widths, widths[1:], strict=False)
         ]
         self.stages = nn.ModuleList(
-            Stage(*entry, [RepBlock(width) for _ in range(count)])
-            for entry, width, count in zip(entries, widths, blocks, strict=True)
+            Stage(*entry, [RepBlock(width, stage, mixer, fusion) for _ in range(count)])
+            for stage, (entry, width, count) in enumerate(zip(entries, widths, blocks, strict=True))
         )
 
     def forward(self, rgb: Tensor, depth: Tensor) -> list[Tensor]:

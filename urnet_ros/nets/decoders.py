@@ -1,0 +1,86 @@
+"""The decoders that the papers compare PMD with: Ham, which is DFormerv2's, and SegFormer's MLP."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from urnet_ros.nets.layers import ConvNorm, resize
+
+
+class Gather(nn.Module):
+    """Brings feature maps to the size of the first, concatenates them and applies a 1x1 layer."""
+
+    def __init__(self, widths: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.widths = list(widths)
+        self.merge = ConvNorm(sum(widths), width)
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        return self.merge(torch.cat([resize(x, features[0].shape[2:]) for x in features], 1))
+
+
+class Factorise(nn.Module):
+    """Replaces non-negative features by a low-rank non-negative factorisation of them."""
+
+    bases: Tensor
+
+    def __init__(self, width: int, rank: int = 64) -> None:
+        super().__init__()
+        # Training starts from fresh random bases, so any start will do. Inference keeps one, so
+        # that a frame always gets the same labels.
+        start = torch.rand(1, rank, width, generator=torch.Generator().manual_seed(0), device="cpu")
+        self.register_buffer("bases", start.to(torch.get_default_device()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        pixels = x.flatten(2).transpose(1, 2).float()  # Sums over all pixels overflow float16.
+        bases = self.bases.float().expand(x.shape[0], -1, -1)
+        bases = F.normalize(torch.rand_like(bases) if self.training else bases, dim=2)
+        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
+            shares = (pixels @ bases.mT).softmax(-1)
+            for _ in range(6 if self.training else 7):
+                shares = _improved(shares, bases, pixels)
+                bases = _improved(bases.mT, shares.mT, pixels.mT).mT
+            pixels = _improved(shares, bases, pixels) @ bases
+        return pixels.transpose(1, 2).reshape(x.shape).to(x.dtype)
+
+
+def _improved(left: Tensor, right: Tensor, target: Tensor) -> Tensor:
+    """Lee and Seung's multiplicative update of `left`, for `left @ right` to approach `target`."""
+    return left * (target @ right.mT) / (left @ (right @ right.mT) + 1e-6)
+
+
+class HamDecoder(nn.Module):
+    """The light Hamburger head on the last three stages; logits at 1/8 of the input's size."""
+
+    def __init__(self, widths: Sequence[int], num_classes: int, width: int = 256) -> None:
+        super().__init__()
+        inner = 512  # In every published size; `width` is that of the last layer alone.
+        self.gather = Gather(widths[1:], inner)
+        self.lower = nn.Conv2d(inner, inner, 1)
+        self.factorise = Factorise(inner)
+        self.upper = ConvNorm(inner, inner)
+        self.align = ConvNorm(inner, width)
+        self.dropout = nn.Dropout2d(0.1)
+        self.classifier = nn.Conv2d(width, num_classes, 1)
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        x = self.gather(features[1:]).relu()
+        x = (x + self.upper(self.factorise(self.lower(x).relu()))).relu()
+        return self.classifier(self.dropout(self.align(x).relu()))
+
+
+class MLPDecoder(nn.Module):
+    """A linear layer on each stage and one across them; logits at 1/4 of the input's size."""
+
+    def __init__(self, widths: Sequence[int], num_classes: int, width: int = 256) -> None:
+        super().__init__()
+        self.laterals = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in widths)
+        self.gather = Gather([width] * len(widths), width)
+        self.dropout = nn.Dropout2d(0.1)
+        self.classifier = nn.Conv2d(width, num_classes, 1)
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        features = [lateral(x) for lateral, x in zip(self.laterals, features, strict=True)]
+        return self.classifier(self.dropout(self.gather(features).relu()))

@@ -1,0 +1,136 @@
+"""DFormerv2's geometry prior and geometry self-attention. Tokens are N x H x W x C."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Priors = Literal["none", "depth", "spatial", "both"]
+Join = Literal["memory", "add", "hadamard", "conv"]
+
+# Attention over all tokens goes through this many queries at a time. The prior of a whole first
+# stage at 480x640 would take 6 GB.
+QUERIES_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where each token of a stage lies; the stage's blocks share it."""
+
+    depth: Tensor  # N x H x W
+    place: Tensor  # H x W x 2: row and column
+    cos: Tensor  # H x W x 1 x 1 x head width, for rotating queries and keys
+    sin: Tensor
+
+    @classmethod
+    def of(cls, depth: Tensor, head_width: int) -> "Geometry":
+        """From the stage's depth map, N x H x W."""
+        height, width = depth.shape[1:]
+        # Indices reach tens of thousands, so these stay float32 whatever the network runs in.
+        rows, columns = (torch.arange(n, device=depth.device).float() for n in (height, width))
+        place = torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1)
+        rates = 1 / 10000 ** torch.linspace(0, 1, head_width // 2, device=depth.device)
+        angles = (rows[:, None] * width + columns)[:, :, None, None, None] * rates.repeat(2)
+        return cls(depth, place, angles.cos(), angles.sin())
+
+    def rotate(self, x: Tensor) -> Tensor:
+        """Rotary position encoding; channel i of a head pairs with channel i of its second half."""
+        first, second = x.chunk(2, -1)
+        return x * self.cos.to(x.dtype) + torch.cat([-second, first], -1) * self.sin.to(x.dtype)
+
+
+def published_rates(heads: int, spread: float) -> list[float]:
+    """Each head's decay rate in the published weights: from 0.75 towards 1."""
+    return [1 - 2 ** (-2 - spread * head / heads) for head in range(heads)]
+
+
+def linear_rates(heads: int, low: float, high: float) -> list[float]:
+    """Decay rates spaced evenly over [low, high), as in table 5."""
+    if not (0 < low < 1 and low <= high <= 1):
+        raise ValueError(f"decay is [{low}, {high}]; expected 0 < low < 1 and low <= high <= 1")
+    return [low + (high - low) * head / heads for head in range(heads)]
+
+
+class GeometryPrior(nn.Module):
+    """Turns distances between tokens into the logarithm of equation 4's decay, for each head."""
+
+    log_rates: Tensor
+
+    def __init__(self, rates: Sequence[float], priors: Priors, join: Join) -> None:
+        super().__init__()
+        self.priors, self.join = priors, join
+        self.register_buffer("log_rates", torch.tensor([math.log(rate) for rate in rates]))
+        if priors == "both" and join in ("memory", "conv"):
+            # A 1x1 convolution over the two distance maps is a memory for each head.
+            self.memory = nn.Parameter(torch.ones(2, len(rates) if join == "conv" else 1))
+
+    def forward(self, depth: Tensor, place: Tensor, queries: slice = slice(None)) -> Tensor:
+        """Depths (B x L) and places (L x 2) give B x heads x queries x L."""
+        apart = (depth[:, None, queries, None] - depth[:, None, None]).abs()  # equation 1
+        steps = (place[queries, None] - place).abs().sum(-1)[None, None]  # equation 2
+        return self._joined(steps.to(apart.dtype), apart, self.log_rates[:, None, None])
+
+    def _joined(self, steps: Tensor, apart: Tensor, log_rates: Tensor) -> Tensor:
+        if self.priors != "both":
+            return {"spatial": steps, "depth": apart}[self.priors] * log_rates
+        if self.join == "add":
+            return (steps + apart) * log_rates
+        if self.join == "hadamard":
+            return steps * apart * log_rates
+        per_step, per_depth = self.memory[:, :, None, None] * log_rates
+        return steps * per_step + apart * per_depth
+
+
+class Depthwise(nn.Conv2d):
+    """A depthwise convolution of tokens."""
+
+    def __init__(self, width: int, kernel: int) -> None:
+        super().__init__(width, width, kernel, padding=kernel // 2, groups=width)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+class GeometryAttention(nn.Module):
+    """Self-attention that fades with distance: equation 4, or 5 to 7 if `by_axis`."""
+
+    def __init__(self, width: int, heads: int, prior: GeometryPrior | None, by_axis: bool) -> None:
+        super().__init__()
+        self.heads, self.prior, self.by_axis = heads, prior, by_axis
+        self.query_key = nn.Linear(width, 2 * width)
+        self.value = nn.Linear(width, width)
+        self.local = Depthwise(width, 5)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
+        query, key = geometry.rotate(self.query_key(x).unflatten(-1, (2, self.heads, -1))).unbind(3)
+        value = self.value(x)
+        attend = self._by_axis if self.by_axis else self._over_all
+        mixed = attend(query, key, value.unflatten(-1, (self.heads, -1)), geometry)
+        return self.project(mixed.reshape(x.shape) + self.local(value))
+
+    def _by_axis(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
+        """Along each row, then along each column."""
+        rows = [x.flatten(0, 1) for x in (query, key, value, geometry.depth)]
+        value = self._attend(*rows, geometry.place[0]).reshape(value.shape)
+        columns = [x.transpose(1, 2).flatten(0, 1) for x in (query, key, value, geometry.depth)]
+        value = self._attend(*columns, geometry.place[:, 0])
+        return value.unflatten(0, (-1, query.shape[2])).transpose(1, 2)
+
+    def _over_all(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
+        tokens = [x.flatten(1, 2) for x in (query, key, value, geometry.depth)]
+        return self._attend(*tokens, geometry.place.flatten(0, 1))
+
+    def _attend(self, *sequences: Tensor) -> Tensor:
+        """Attend within sequences of B x L x heads x head width, given their depths and places."""
+        query, key, value = (x.transpose(1, 2) for x in sequences[:3])
+        parts = []
+        for start in range(0, query.shape[2], QUERIES_AT_ONCE):
+            part = slice(start, start + QUERIES_AT_ONCE)
+            bias = self.prior(*sequences[3:], part).to(query.dtype) if self.prior else None
+            parts.append(F.scaled_dot_product_attention(query[:, :, part], key, value, bias))
+        return torch.cat(parts, 2).transpose(1, 2)

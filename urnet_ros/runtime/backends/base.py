@@ -1,0 +1,70 @@
+"""What every back end offers: programs, each compiled for one input shape."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from urnet_ros.frames.labels import Segmentation
+from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime.letterbox import Box
+from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
+
+Shape = tuple[int, int, int]  # frames, height, width
+
+
+class Program(ABC):
+    """Owns its input buffers: fill them, `run`, then read the results before the next run."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.rgb = np.zeros((*shape, 3), np.uint8)
+        self.depth = np.zeros(shape, np.float32)
+
+    @abstractmethod
+    def run(self) -> None:
+        """Run the graph on the input buffers."""
+
+    @abstractmethod
+    def scores(self) -> Sequence[np.ndarray]:
+        """The graph's outputs, which the next run may overwrite."""
+
+    def segmentations(self, boxes: Sequence[Box]) -> list[Segmentation]:
+        """Full-size results for the first frames, in arrays of their own."""
+        return [
+            Segmentation(upsample_labels(logits, box), upsample_confidence(confidence, box))
+            for box, logits, confidence in zip(boxes, *self.scores(), strict=False)
+        ]
+
+
+class Backend(ABC):
+    """An engine, set up for one model on one device. "auto" leaves a choice to it."""
+
+    name: ClassVar[str]
+    batch_size = 1  # how many frames it is worth running at once
+    device: str
+    precision: str
+
+    def __init__(self, source: Source, device: str, precision: str, threads: int) -> None:
+        self.source = source
+        self.threads = threads
+        self.device = self.choose_device(device)
+        offered = self.precisions()
+        self.precision = offered[0] if precision == "auto" else precision
+        if self.precision not in offered:
+            raise ValueError(
+                f"precision {precision!r} is not offered by the {self.name} back end for this"
+                f" model on {self.device}; expected one of {['auto', *offered]}"
+            )
+
+    @abstractmethod
+    def choose_device(self, device: str) -> str:
+        """Resolve "auto", and refuse a device that is not there."""
+
+    @abstractmethod
+    def precisions(self) -> list[str]:
+        """The precisions that run on the device, the default first."""
+
+    @abstractmethod
+    def compile(self, shape: Shape) -> Program:
+        """Prepare the graph for one input shape."""

@@ -1,0 +1,56 @@
+"""Plain torch: runs wherever torch does."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from urnet_ros.runtime.backends.base import Backend, Program, Shape
+from urnet_ros.runtime.graph import FrameGraph
+
+
+class TorchProgram(Program):
+    def __init__(self, shape: Shape, graph: FrameGraph, device: str) -> None:
+        super().__init__(shape)
+        self._graph = graph
+        self._device = device
+
+    @torch.inference_mode()
+    def run(self) -> None:
+        inputs = (torch.from_numpy(x).to(self._device) for x in (self.rgb, self.depth))
+        self._outputs = self._graph(*inputs)
+
+    def scores(self) -> Sequence[np.ndarray]:
+        return [x.cpu().numpy() for x in self._outputs]
+
+
+class TorchBackend(Backend):
+    name = "torch"
+
+    def choose_device(self, device: str) -> str:
+        if device == "auto":
+            return "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            torch.zeros(1, device=device).item()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            reason = str(error).splitlines()[0]
+            raise ValueError(
+                f"torch cannot use device {device!r} ({reason}); expected 'auto', 'cpu' or a GPU"
+                " that torch sees, such as 'cuda:0'"
+            ) from error
+        return device
+
+    def precisions(self) -> list[str]:
+        if self.device == "cpu":
+            return ["float32", "bfloat16"]
+        return ["float16", "float32", "bfloat16"]
+
+    @cached_property
+    def graph(self) -> FrameGraph:
+        return self.source.graph().cast(getattr(torch, self.precision)).to(self.device)
+
+    def compile(self, shape: Shape) -> Program:
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        return TorchProgram(shape, self.graph, self.device)

@@ -1,0 +1,88 @@
+"""Colour, depth and label images on disk. Every error names its file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from urnet_ros.frames.codecs import check_size, decode_file
+from urnet_ros.frames.decode import file_to_rgb
+from urnet_ros.frames.depth import rescaled
+
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm", ".npy"}
+)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of a file or topic in front of any complaint about it."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def read_image(path: Path) -> np.ndarray:
+    """Read an image as stored: full bit depth, colour in BGR(A) order."""
+    with naming(path):
+        if Path(path).suffix.lower() != ".npy":
+            return decode_file(np.fromfile(path, np.uint8))
+        mapped = np.lib.format.open_memmap(path, mode="r")
+        if mapped.ndim != 2 and mapped.shape[2:] != (1,):
+            raise ValueError(f"the array has shape {mapped.shape}; expected HxW")
+        check_size(mapped.shape[1], mapped.shape[0])
+        return np.array(mapped).reshape(mapped.shape[:2])
+
+
+def read_color(path: Path) -> np.ndarray:
+    """Read uint8 HxWx3 in RGB order."""
+    image = read_image(path)
+    with naming(path):
+        return file_to_rgb(image)
+
+
+def read_depth(path: Path, scale: float | None = None) -> np.ndarray:
+    """Read uint16 millimetres or float32 metres; `scale` gives another unit, in metres."""
+    depth = read_image(path)
+    has_unit = depth.dtype == np.uint16 or depth.dtype.kind == "f"
+    if depth.ndim != 2 or not (has_unit or scale):
+        raise ValueError(
+            f"{path}: depth is {depth.dtype} of shape {depth.shape}; expected one channel of "
+            "16-bit millimetres or float metres. A picture of depth has lost its unit"
+        )
+    if scale is not None:
+        return rescaled(depth, scale)
+    return depth if depth.dtype == np.uint16 else depth.astype(np.float32, copy=False)
+
+
+def read_labels(path: Path) -> np.ndarray:
+    """Read HxW class ids; a palette image gives its indices."""
+    labels = read_image(path)
+    if labels.ndim == 3:
+        with Image.open(path) as image:  # OpenCV has replaced any indices with their colours
+            labels = np.array(image)
+    if labels.ndim != 2 or labels.dtype.kind not in "ui":
+        found = f"{labels.dtype} of shape {labels.shape}"
+        raise ValueError(f"{path}: the labels are {found}; expected one channel of class ids")
+    return labels
+
+
+def encode_image(image: np.ndarray, suffix: str = ".png") -> bytes:
+    """Give the bytes of an image file, from one channel or RGB."""
+    stored = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    return cv2.imencode(suffix, stored)[1].tobytes()
+
+
+def write_image(path: Path, image: np.ndarray) -> None:
+    """Write one channel or RGB in the format of the path's suffix; a failure is an OSError."""
+    path.write_bytes(encode_image(image, path.suffix))
+
+
+def list_images(folder: Path) -> list[Path]:
+    """List a folder's images, leaving out hidden files such as the `._` copies that macOS adds."""
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(path for path in visible if path.suffix.lower() in IMAGE_SUFFIXES)

@@ -13,6 +13,7 @@ fix_wheel_includes()
 
 file(GLOB messages RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs std_msgs)
+keep_venv_includes_private(${PROJECT_NAME}__rosidl_generator_py)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 

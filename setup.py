@@ -16,8 +16,7 @@ from setuptools.command.build_py import build_py
 
 NAME = "urnet_ros"
 SOURCE = Path(__file__).resolve().parent
-RESOURCES = ("config", "models", "recipes")
-NO_CACHES = shutil.ignore_patterns("__pycache__")
+RESOURCES = ("config", "models", "msg", "recipes")
 
 
 def obstacle() -> str | None:
@@ -86,7 +85,10 @@ class BuildMessages(build_ext):
         # An editable wheel takes nothing from build_lib, so there the modules travel as data.
         site_packages = os.path.relpath(sysconfig.get_path("platlib"), sys.prefix)
         modules = stage / site_packages if self.editable_mode else self.build_lib
-        shutil.copytree(stage / "python" / NAME, Path(modules, NAME), dirs_exist_ok=True)
+        unneeded = shutil.ignore_patterns("__pycache__", "*.c")
+        shutil.copytree(
+            stage / "python" / NAME, Path(modules, NAME), ignore=unneeded, dirs_exist_ok=True
+        )
         # Type-support libraries go to <venv>/lib, where ROS 2 loads them by name.
         self.distribution.data_files = [
             (str(path.parent.relative_to(stage)), [os.path.relpath(path)])
@@ -114,7 +116,7 @@ class BuildWithResources(build_py):
         shutil.rmtree(package, ignore_errors=True)  # or files deleted since the last build stay
         super().run()
         for name in RESOURCES:
-            shutil.copytree(SOURCE / name, package / name, ignore=NO_CACHES)
+            shutil.copytree(SOURCE / name, package / "share" / name)
 
 
 commands = {"build_py": BuildWithResources, "build_ext": BuildMessages}

@@ -2,9 +2,12 @@
 
 # The message generator has already called ament_python_install_package() for this name, and a
 # second call fails. Copy into the same folder; our __init__.py replaces the generator's empty one.
-install(DIRECTORY ${PROJECT_NAME}/ config models recipes
+install(DIRECTORY ${PROJECT_NAME}/
   DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
   PATTERN "__pycache__" EXCLUDE)
+# Where resources.py looks.
+install(DIRECTORY config models msg recipes
+  DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share")
 
 # colcon from apt runs on the system's Python, which lacks the packages of a venv.
 if(URNET_PYTHON)

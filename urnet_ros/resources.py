@@ -6,7 +6,7 @@ from typing import Literal
 PACKAGE = Path(__file__).resolve().parent
 
 
-def resource(name: Literal["config", "models", "recipes"]) -> Path:
+def resource(name: Literal["config", "models", "msg", "recipes"]) -> Path:
     """Return a shipped folder: inside the package once installed, beside it in a checkout."""
-    installed = PACKAGE / name
+    installed = PACKAGE / "share" / name
     return installed if installed.is_dir() else PACKAGE.parent / name

@@ -4,10 +4,13 @@ import colorsys
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+import yaml
 from numpy.typing import NDArray
+
+from urnet_ros.resources import resource
 
 UNLABELLED = 255
 
@@ -21,9 +24,10 @@ class LabelSet:
 
     @classmethod
     def from_names(cls, names: Sequence[str]) -> "LabelSet":
-        """Give each class a colour of its own."""
-        hues = [colorsys.hsv_to_rgb(i * 0.618 % 1, 0.8, 1 - i % 3 / 5) for i in range(len(names))]
-        return cls(tuple(names), tuple(tuple(round(255 * c) for c in hue) for hue in hues))
+        """Give each class a colour of its own: the usual one where NYUv2 has its name."""
+        usual = _usual_colors()
+        colors = (usual.get(name_key(name)) or _spare_color(i) for i, name in enumerate(names))
+        return cls(tuple(names), tuple(colors))
 
     @cached_property
     def palette(self) -> NDArray[np.uint8]:
@@ -58,3 +62,15 @@ class Segmentation:
 def name_key(name: str) -> str:
     """Reduce a class name to what matters: 'Floor mat', 'floor_mat' and 'floormat' are one."""
     return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+@cache
+def _usual_colors() -> dict[str, tuple[int, ...]]:
+    nyu40 = yaml.safe_load((resource("config") / "label_sets" / "nyu40.yaml").read_bytes())
+    return {name_key(entry["name"]): tuple(entry["color"]) for entry in nyu40["classes"]}
+
+
+def _spare_color(index: int) -> tuple[int, ...]:
+    """Step round the hues by the golden ratio, which keeps neighbours far apart."""
+    color = colorsys.hsv_to_rgb(index * 0.618 % 1, 0.8, 1 - index % 3 / 5)
+    return tuple(round(255 * channel) for channel in color)

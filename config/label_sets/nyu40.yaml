@@ -1,0 +1,43 @@
+# The 40 classes of NYU Depth v2 (Gupta, Arbelaez and Malik, 2013), as the shipped models give them.
+# Copy this file to change the colours.
+classes:
+  - {name: wall, color: [174, 199, 232]}
+  - {name: floor, color: [88, 208, 104]}
+  - {name: cabinet, color: [31, 119, 180]}
+  - {name: bed, color: [255, 187, 120]}
+  - {name: chair, color: [255, 210, 31]}
+  - {name: sofa, color: [194, 86, 155]}
+  - {name: table, color: [255, 127, 14]}
+  - {name: door, color: [214, 39, 40]}
+  - {name: window, color: [0, 213, 232]}
+  - {name: bookshelf, color: [148, 103, 189]}
+  - {name: picture, color: [196, 156, 148]}
+  - {name: counter, color: [15, 155, 142]}
+  - {name: blinds, color: [127, 224, 212]}
+  - {name: desk, color: [247, 182, 210]}
+  - {name: shelves, color: [107, 79, 216]}
+  - {name: curtain, color: [219, 219, 141]}
+  - {name: dresser, color: [140, 86, 75]}
+  - {name: pillow, color: [255, 143, 163]}
+  - {name: mirror, color: [224, 247, 255]}
+  - {name: floor mat, color: [44, 140, 44]}
+  - {name: clothes, color: [227, 119, 194]}
+  - {name: ceiling, color: [122, 140, 196]}
+  - {name: books, color: [181, 207, 47]}
+  - {name: refrigerator, color: [79, 168, 255]}
+  - {name: television, color: [42, 47, 168]}
+  - {name: paper, color: [255, 243, 176]}
+  - {name: towel, color: [255, 95, 210]}
+  - {name: shower curtain, color: [158, 218, 229]}
+  - {name: box, color: [217, 144, 61]}
+  - {name: whiteboard, color: [240, 240, 224]}
+  - {name: person, color: [255, 23, 68]}
+  - {name: night stand, color: [132, 60, 120]}
+  - {name: toilet, color: [0, 184, 119]}
+  - {name: sink, color: [61, 107, 128]}
+  - {name: lamp, color: [246, 255, 84]}
+  - {name: bathtub, color: [79, 195, 192]}
+  - {name: bag, color: [168, 66, 28]}
+  - {name: otherstructure, color: [127, 127, 127]}
+  - {name: otherfurniture, color: [140, 109, 49]}
+  - {name: otherprop, color: [197, 163, 255]}

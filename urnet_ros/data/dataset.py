@@ -1,11 +1,18 @@
 """A labelled data set, whatever its layout on disk."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
+from typing import Literal
 
 import numpy as np
+from rich.console import Console
+from rich.progress import track
 
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.frames.labels import UNLABELLED, LabelSet
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -20,13 +27,17 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Samples that are read when asked for. Depth is metric unless it has lost its unit."""
+    """Samples that are read when asked for.
+
+    Depth is uint16 millimetres or float metres. If it has lost its unit, `metric` is false and it
+    is float32 above 0 and up to 1, near being small.
+    """
 
     label_set: LabelSet
     names: Sequence[str]
     read: Callable[[str], Sample]
     metric: bool = True
-    task: str = "semantic"
+    task: Literal["semantic", "saliency", "classification", "unlabelled"] = "semantic"
 
     def __len__(self) -> int:
         return len(self.names)
@@ -34,7 +45,36 @@ class Dataset:
     def __getitem__(self, index: int) -> Sample:
         return self.read(self.names[index])
 
-    def check(self) -> None:
-        """Read every sample, so that a broken file is named before work starts."""
-        for name in self.names:
-            self.read(name)
+    def check(self) -> np.ndarray:
+        """Read every sample, so that a broken file is named before training starts.
+
+        Returns how many pixels (or classified images) each class has.
+        """
+        console = Console(stderr=True)
+        with ThreadPool() as pool:  # Decoding releases the GIL.
+            each = pool.imap(self._count, self.names)
+            quiet = not console.is_terminal
+            counts = sum(
+                track(each, "Checking", len(self), console=console, transient=True, disable=quiet),
+                np.zeros(len(self.label_set.names), np.int64),
+            )
+        self._report_absent(counts)
+        return counts
+
+    def _count(self, name: str) -> np.ndarray:
+        classes = len(self.label_set.names)
+        labels = np.ravel(self.read(name).labels)
+        if self.task != "classification":
+            labels = labels[labels != UNLABELLED]
+        return np.bincount(labels, minlength=classes)
+
+    def _report_absent(self, counts: np.ndarray) -> None:
+        names = np.array(self.label_set.names)
+        if np.count_nonzero(counts) < 2:
+            found = f"only '{names[counts > 0][0]}'" if counts.any() else "no class"
+            raise ValueError(
+                f"the labels hold {found}, and training needs two classes; "
+                "check the class ids and the ignore id (docs/datasets.md)"
+            )
+        if not counts.all():
+            log.warning("No label has these classes: %s", ", ".join(names[counts == 0]))

@@ -1,21 +1,57 @@
-"""Data sets as they lie on disk."""
+"""Data sets as they lie on disk. Each module is one layout; docs/datasets.md describes them."""
 
 from pathlib import Path
+from typing import Protocol
 
-import numpy as np
+from urnet_ros.data.dataset import Dataset
+from urnet_ros.data.layouts import deliver, dformer, folder, imagenet, nyuv2, saliency, sunrgbd
+from urnet_ros.data.layouts.common import WHOLE
 
-from urnet_ros.data.dataset import Dataset, Sample
-from urnet_ros.data.images import read_color, read_depth, read_labels
-from urnet_ros.frames.labels import LabelSet
+
+class Layout(Protocol):
+    """What a layout's module offers."""
+
+    def splits(self, root: Path) -> list[str]:
+        """The splits there are; none if `root` is not of this layout."""
+
+    def load(self, root: Path, split: str) -> Dataset:
+        """Open one of them."""
+
+
+# The first that fits is taken, so the particular come before the general.
+LAYOUTS: tuple[Layout, ...] = (nyuv2, sunrgbd, deliver, imagenet, dformer, saliency, folder)
 
 
 def open_dataset(path: Path, split: str) -> Dataset:
-    """Open the `train` or `val` split of a folder."""
+    """Open a split. `val` stands for `test` where there is no other; an unsplit set is either."""
+    root, layout, splits = _recognise(path)
+    found = _named(split, splits) or (splits == [WHOLE] and split in ("train", "val") and WHOLE)
+    if not found:
+        raise ValueError(f"{root} has no split {split!r}; it has {', '.join(splits)}")
+    dataset = layout.load(root, found)
+    if not len(dataset):
+        raise ValueError(f"{root} has no frames in its split {found!r}")
+    return dataset
 
-    def read(name: str) -> Sample:
-        labels = read_labels(path / "label40" / f"{name}.png") - np.uint8(1)
-        depth = read_depth(path / "depth" / f"{name}.png")
-        return Sample(name, read_color(path / "rgb" / f"{name}.jpg"), depth, labels)
 
-    classes = (path / "classes.txt").read_text().splitlines()
-    return Dataset(LabelSet.from_names(classes), (path / f"{split}.txt").read_text().split(), read)
+def has_split(path: Path, split: str) -> bool:
+    """Whether the data set sets such a split apart."""
+    return _named(split, _recognise(path)[2]) is not None
+
+
+def _named(split: str, splits: list[str]) -> str | None:
+    by_key = {name.casefold(): name for name in splits}
+    return by_key.get(split.casefold()) or (by_key.get("test") if split == "val" else None)
+
+
+def _recognise(path: Path) -> tuple[Path, Layout, list[str]]:
+    root = Path(path).expanduser().resolve()
+    if not root.exists():
+        raise ValueError(f"there is no data set at {path}")
+    for layout in LAYOUTS:
+        if splits := layout.splits(root):
+            return root, layout, splits
+    raise ValueError(
+        f"{path} is not a data set; expected the folders rgb, depth and labels with a classes.txt, "
+        "or another layout of docs/datasets.md"
+    )

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from torch import nn
 
-from urnet_ros.nets.decoders import HamDecoder, MLPDecoder
+from urnet_ros.nets.decoders import HamDecoder, MLPDecoder, NoDecoder
 from urnet_ros.nets.dformerv2 import BASE, LARGE, SMALL, DFormerV2Encoder
 from urnet_ros.nets.layers import Classifier
 from urnet_ros.nets.network import Encoder, Network, fuse
@@ -37,6 +37,7 @@ DECODERS: dict[str, Callable[..., nn.Module]] = {
     "mlp": MLPDecoder,
     "teacher": TeacherDecoder,
     "classifier": Classifier,
+    "none": NoDecoder,
 }
 
 

@@ -84,3 +84,13 @@ class MLPDecoder(nn.Module):
     def forward(self, features: list[Tensor]) -> Tensor:
         features = [lateral(x) for lateral, x in zip(self.laterals, features, strict=True)]
         return self.classifier(self.dropout(self.gather(features).relu()))
+
+
+class NoDecoder(nn.Module):
+    """Lets a weights file hold a pretrained encoder alone."""
+
+    def __init__(self, widths: Sequence[int], num_classes: int) -> None:
+        super().__init__()
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        raise ValueError("this model is an encoder alone; train it with --set init=FILE first")

@@ -55,6 +55,12 @@ def linear_rates(heads: int, low: float, high: float) -> list[float]:
     return [low + (high - low) * head / heads for head in range(heads)]
 
 
+def distances(depth: Tensor, place: Tensor, queries: slice) -> tuple[Tensor, Tensor]:
+    """Equations 2 and 1: how many steps on the grid, and how much depth, part two tokens."""
+    steps = (place[queries, None] - place).abs().sum(-1)[None, None]
+    return steps.to(depth.dtype), (depth[:, None, queries, None] - depth[:, None, None]).abs()
+
+
 class GeometryPrior(nn.Module):
     """Turns distances between tokens into the logarithm of equation 4's decay, for each head."""
 
@@ -68,13 +74,10 @@ class GeometryPrior(nn.Module):
             # A 1x1 convolution over the two distance maps is a memory for each head.
             self.memory = nn.Parameter(torch.ones(2, len(rates) if join == "conv" else 1))
 
-    def forward(self, depth: Tensor, place: Tensor, queries: slice = slice(None)) -> Tensor:
+    def forward(self, depth: Tensor, place: Tensor, queries: slice) -> Tensor:
         """Depths (B x L) and places (L x 2) give B x heads x queries x L."""
-        apart = (depth[:, None, queries, None] - depth[:, None, None]).abs()  # equation 1
-        steps = (place[queries, None] - place).abs().sum(-1)[None, None]  # equation 2
-        return self._joined(steps.to(apart.dtype), apart, self.log_rates[:, None, None])
-
-    def _joined(self, steps: Tensor, apart: Tensor, log_rates: Tensor) -> Tensor:
+        steps, apart = distances(depth, place, queries)
+        log_rates = self.log_rates[:, None, None]
         if self.priors != "both":
             return {"spatial": steps, "depth": apart}[self.priors] * log_rates
         if self.join == "add":

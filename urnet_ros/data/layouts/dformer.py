@@ -6,8 +6,8 @@ from urnet_ros.data.dataset import Dataset
 from urnet_ros.data.folders import find
 from urnet_ros.data.layouts import folder
 from urnet_ros.data.layouts.common import FrameFiles, LabelIds, read_relative_depth
-from urnet_ros.data.layouts.nyuv2 import nyu40
 from urnet_ros.data.layouts.sunrgbd import sun37
+from urnet_ros.frames.labels import nyu40
 
 _CLASSES = {"Label": nyu40, "labels": sun37}
 

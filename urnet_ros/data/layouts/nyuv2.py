@@ -9,56 +9,9 @@ from urnet_ros.data.dataset import Dataset, Sample
 from urnet_ros.data.folders import find, require
 from urnet_ros.data.layouts.common import LabelIds
 from urnet_ros.data.layouts.matlab import open_hdf5, read_variable
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.frames.labels import nyu40
 
 FRAMES = "nyu_depth_v2_labeled.mat"
-
-
-def nyu40() -> LabelSet:
-    return LabelSet.from_names(
-        [
-            "wall",
-            "floor",
-            "cabinet",
-            "bed",
-            "chair",
-            "sofa",
-            "table",
-            "door",
-            "window",
-            "bookshelf",
-            "picture",
-            "counter",
-            "blinds",
-            "desk",
-            "shelves",
-            "curtain",
-            "dresser",
-            "pillow",
-            "mirror",
-            "floor mat",
-            "clothes",
-            "ceiling",
-            "books",
-            "refrigerator",
-            "television",
-            "paper",
-            "towel",
-            "shower curtain",
-            "box",
-            "whiteboard",
-            "person",
-            "night stand",
-            "toilet",
-            "sink",
-            "lamp",
-            "bathtub",
-            "bag",
-            "otherstructure",
-            "otherfurniture",
-            "otherprop",
-        ]
-    )
 
 
 def splits(root: Path) -> list[str]:

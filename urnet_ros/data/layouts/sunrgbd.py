@@ -10,8 +10,7 @@ from urnet_ros.data.folders import find, require
 from urnet_ros.data.images import read_color, read_depth
 from urnet_ros.data.layouts.common import LabelIds, require_same_size
 from urnet_ros.data.layouts.matlab import open_hdf5, read_variable
-from urnet_ros.data.layouts.nyuv2 import nyu40
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.frames.labels import LabelSet, nyu40
 
 TOOLBOX = "SUNRGBDtoolbox"
 SENSORS = ("kv1", "kv2", "realsense", "xtion")

@@ -1,0 +1,23 @@
+"""`urnet draw-gates`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from urnet_ros.cli.options import Model
+
+
+def command(
+    rgb: Annotated[Path, typer.Argument(help="A colour image.")],
+    depth: Annotated[Path, typer.Argument(help="Its depth, in 16-bit millimetres.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The picture to write.")],
+    model: Model = "urnet-t",
+) -> None:
+    """Draw the gates with which URNet's colour and depth streams weigh each other."""
+    from urnet_ros.data.images import read_color, read_depth
+    from urnet_ros.evaluation.pictures import draw, gate_maps
+
+    frame = read_color(rgb), read_depth(depth)
+    draw(output, *frame, gate_maps(*frame, model))
+    typer.echo(f"Wrote {output}")

@@ -1,0 +1,89 @@
+"""Translates the tensors of a DFormerv2 checkpoint by its authors into those of our networks."""
+
+import re
+
+import torch
+from torch import Tensor
+
+Tensors = dict[str, Tensor]
+
+_BLOCK = r"^layers\.(\d)\.blocks\.(\d+)\."
+_OUR_BLOCK = r"encoder.stages.\1.blocks.\2."
+_IN_A_BLOCK = {
+    "cnn_pos_encode.dwconv": "positions.conv",
+    "layer_norm1": "attention.norm",
+    "layer_norm2": "feed_forward.norm",
+    "gamma_1": "attention.scale",
+    "gamma_2": "feed_forward.scale",
+    "Geo.weight": "attention.branch.prior.memory",
+    "Geo.decay": "attention.branch.prior.log_rates",
+    "Attention.q_proj": "attention.branch.query",
+    "Attention.k_proj": "attention.branch.key",
+    "Attention.v_proj": "attention.branch.value",
+    "Attention.lepe.dwconv": "attention.branch.local",
+    "Attention.out_proj": "attention.branch.project",
+    "ffn.fc1": "feed_forward.branch.expand",
+    "ffn.dwconv.dwconv": "feed_forward.branch.positions.conv",
+    "ffn.fc2": "feed_forward.branch.project",
+}
+_RENAMES = {
+    **{_BLOCK + theirs: _OUR_BLOCK + ours for theirs, ours in _IN_A_BLOCK.items()},
+    **{
+        rf"^patch_embed\.proj\.{3 * n + offset}\.": f"encoder.stages.0.entry.{2 * n}.{kind}."
+        for n in range(4)
+        for offset, kind in enumerate(["conv", "norm"])
+    },
+    **{
+        rf"^layers\.{stage}\.downsample\.{theirs}": f"encoder.stages.{stage + 1}.entry.{ours}"
+        for stage in range(3)
+        for theirs, ours in [("reduction", "conv"), ("norm", "norm")]
+    },
+    **{rf"^extra_norms\.{stage}": f"encoder.norms.{stage + 1}" for stage in range(3)},
+    r"^decode_head\.squeeze": "decoder.gather.merge",
+    r"^decode_head\.hamburger\.ham_in\.conv": "decoder.lower",
+    r"^decode_head\.hamburger\.ham_out": "decoder.upper",
+    r"^decode_head\.align": "decoder.align",
+    r"^decode_head\.conv_seg": "decoder.classifier",
+    r"^decode_head": "decoder",  # of another decoder: kept, so that it is found not to fit
+}
+_EXTRA_DECODER_EPSILON = 1e-3 - 1e-5  # Their decoder's batch norms use 1e-3, ours torch's default.
+
+
+def translate(theirs: Tensors) -> Tensors:
+    """Tensors that give the same logits here. Those of no use to us are left out."""
+    ours = {new: tensor.float() for name, tensor in theirs.items() if (new := _renamed(name))}
+    for name in list(ours):
+        if name.endswith(".scale"):
+            ours[name] = ours[name].flatten()
+        elif name.endswith(".memory"):
+            ours[name] = ours[name].reshape(2, 1)
+        elif name.endswith(".log_rates"):
+            _join_query_and_key(ours, name.removesuffix("prior.log_rates"), len(ours[name]))
+        elif name.endswith(".running_var"):
+            _absorb_into_norm(ours, name.removesuffix("norm.running_var"))
+    return ours
+
+
+def _renamed(name: str) -> str | None:
+    name = re.sub(r"^(_orig_mod\.|module\.|backbone\.)+", "", name).replace(".bn.", ".norm.")
+    for pattern, replacement in _RENAMES.items():
+        if re.match(pattern, name):
+            return re.sub(pattern, replacement, name)
+    return None
+
+
+def _join_query_and_key(ours: Tensors, attention: str, heads: int) -> None:
+    """They rotate neighbouring channels of a head together; we rotate its two halves."""
+    for kind in ("weight", "bias"):
+        both = torch.cat([ours.pop(f"{attention}{part}.{kind}") for part in ("query", "key")])
+        pairs = both.unflatten(0, (2 * heads, -1, 2))
+        ours[f"{attention}query_key.{kind}"] = pairs.transpose(1, 2).flatten(0, 2)
+
+
+def _absorb_into_norm(ours: Tensors, layer: str) -> None:
+    """Move a convolution's bias, or another epsilon, into the statistics of the norm after it."""
+    mean, variance = f"{layer}norm.running_mean", f"{layer}norm.running_var"
+    if layer.startswith("decoder"):
+        ours[variance] = ours[variance] + _EXTRA_DECODER_EPSILON
+    else:
+        ours[mean] = ours[mean] - ours.pop(f"{layer}conv.bias")

@@ -1,0 +1,69 @@
+"""Making the most of the hardware: precision, compiled blocks, several processes."""
+
+from datetime import timedelta
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import AutocastKwargs, InitProcessGroupKwargs
+from torch import Tensor, nn
+from torch.distributed.nn.functional import all_reduce
+
+from urnet_ros.training.losses import Objective
+from urnet_ros.training.recipe import Recipe
+from urnet_ros.training.sources import Batch
+
+DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "no": torch.float32}
+
+
+def make_accelerator(recipe: Recipe) -> Accelerator:
+    """Use mixed precision only where the hardware has it: emulated, it is far slower."""
+    cuda = torch.cuda.is_available()
+    if recipe.precision == "float32":
+        precision = "no"
+    elif cuda:
+        precision = "bf16" if torch.cuda.get_device_capability() >= (8, 0) else "fp16"
+    else:
+        precision = "bf16" if torch.cpu._is_avx512_bf16_supported() else "no"
+    torch.backends.cudnn.benchmark = True
+    if recipe.precision == "auto" and cuda:
+        torch.set_float32_matmul_precision("high")
+    handlers = [
+        AutocastKwargs(cache_enabled=False),  # A captured graph must cast the weights anew.
+        InitProcessGroupKwargs(timeout=timedelta(days=1)),  # Others wait while one runs a teacher.
+    ]
+    return Accelerator(mixed_precision=precision, cpu=not cuda, kwargs_handlers=handlers)
+
+
+def compile_objective(objective: Objective, example: Batch, accelerator: Accelerator) -> None:
+    """Compile the repeated blocks, which costs a minute, not five; then capture the whole step."""
+    for name, module in objective.net.named_modules():
+        if name == "decoder" or name.split(".")[-2:-1] == ["blocks"]:
+            module.compile(dynamic=False)
+    objective.label_loss = torch.compile(objective.label_loss, dynamic=False)  # type: ignore[method-assign]
+    if accelerator.num_processes == 1:
+        with accelerator.autocast():
+            torch.cuda.make_graphed_callables(objective, (example,))
+
+
+class _SharedNorm(nn.BatchNorm2d):
+    """Batch norm over all processes' samples. torch's SyncBatchNorm runs on GPUs only."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(x)
+        assert self.running_mean is not None and self.running_var is not None and self.momentum
+        count = x[:, 0].numel() * torch.distributed.get_world_size()
+        mean = all_reduce(x.float().sum((0, 2, 3))) / count
+        centred = x - mean[:, None, None]
+        variance = all_reduce(centred.square().sum((0, 2, 3))) / count
+        self.running_mean.lerp_(mean.detach(), self.momentum)
+        self.running_var.lerp_(variance.detach() * count / (count - 1), self.momentum)
+        scale = self.weight * (variance + self.eps).rsqrt()
+        return (centred * scale[:, None, None] + self.bias[:, None, None]).to(x.dtype)
+
+
+def share_norms(model: nn.Module) -> None:
+    """Make batch norms see the whole batch, so that the number of processes changes nothing."""
+    for module in model.modules():
+        if type(module) is nn.BatchNorm2d:
+            module.__class__ = _SharedNorm

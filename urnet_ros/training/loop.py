@@ -1,0 +1,153 @@
+"""The one training loop: supervised, distillation and pretraining differ only in their batches."""
+
+import logging
+import math
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate.utils import broadcast
+
+from urnet_ros.data.dataset import Dataset
+from urnet_ros.runtime import weights
+from urnet_ros.training.acceleration import compile_objective, make_accelerator, share_norms
+from urnet_ros.training.feed import Feed
+from urnet_ros.training.losses import Objective
+from urnet_ros.training.model import class_weights, start_model
+from urnet_ros.training.monitor import Monitor
+from urnet_ros.training.optimizer import Average, learning_rate, make_optimizer
+from urnet_ros.training.recipe import Recipe
+from urnet_ros.training.sources import Batch, Files
+from urnet_ros.training.state import State, read_checkpoint
+
+CHECKPOINT, LATEST, MODEL = "checkpoint.pt", "latest.safetensors", "model.safetensors"
+_REPORT_SECONDS = 2.0  # Reading a loss waits for the GPU, so it is not done at every step.
+_MAX_GRADIENT_NORM = 5.0
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Recipe,
+    output: Path,
+    labelled: Dataset | None,
+    unlabelled: Dataset | None = None,
+    validation: Dataset | None = None,
+) -> Path:
+    """Train into the folder `output`, resuming a run that is there. Gives the weights file."""
+    if (output / MODEL).exists():
+        raise ValueError(f"{output} holds a finished run; choose a new folder")
+    Run(recipe, output, labelled, unlabelled, validation).finish()
+    return output / MODEL
+
+
+class Run:
+    """One process's part in a training run."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        output: Path,
+        labelled: Dataset | None,
+        unlabelled: Dataset | None,
+        validation: Dataset | None,
+    ) -> None:
+        if not (first := labelled or unlabelled):
+            raise ValueError("there are no images to train on")
+        self.recipe, self.output = recipe, output
+        self.accelerator = accelerator = make_accelerator(recipe)
+        checkpoint = read_checkpoint(output / CHECKPOINT, recipe, accelerator.device)
+        counts = labelled.check() if labelled else np.ones(len(first.label_set.names))
+        if validation:
+            validation.check()
+        torch.manual_seed(recipe.seed)
+        net, self.info = start_model(recipe, first)
+        self.feed = Feed(recipe, self.info, (labelled, unlabelled), accelerator, output / "cache")
+
+        example = next(self.feed.batches(0))
+        objective = Objective(
+            net, recipe, class_weights(counts, recipe.loss.class_balance), example
+        )
+        objective.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        average = Average(net, recipe.ema)
+        if accelerator.num_processes > 1:
+            share_norms(objective)
+        if recipe.compile and accelerator.device.type == "cuda":
+            compile_objective(objective, example, accelerator)
+        optimizer = make_optimizer(objective, recipe.optimizer)
+        self.state = State(objective, optimizer, average, accelerator)
+        if checkpoint:
+            self.state.restore(checkpoint)
+            log.info("Resuming at step %d", self.state.step)
+        self.model, self.optimizer = accelerator.prepare(objective, optimizer)
+        self.trained = [x for x in objective.parameters() if x.requires_grad]
+
+        self.monitor = None
+        if accelerator.is_main_process:
+            shown = Files(
+                validation or first, recipe.input_size, self.feed.normalise, accelerator.device
+            )
+            self.monitor = Monitor(output, self.info.label_set, shown, scored=bool(validation))
+
+    def finish(self) -> None:
+        """Take the remaining steps, and write the model."""
+        try:
+            self._take_steps()
+            if self.monitor:
+                self._save()
+                (self.output / LATEST).replace(self.output / MODEL)
+        finally:
+            if self.monitor:
+                self.monitor.close()
+        self.accelerator.wait_for_everyone()
+
+    def _take_steps(self) -> None:
+        state = self.state
+        reported, saved = (state.step, state.seconds), state.seconds
+        start = time.monotonic() - state.seconds
+        batches = self.feed.batches(state.step)
+        while (progress := self._progress()) < 1:
+            rate = learning_rate(self.recipe.optimizer, progress)
+            losses = self._step(next(batches), rate)
+            state.step, state.seconds = state.step + 1, time.monotonic() - start
+            if self.monitor and state.seconds - reported[1] > _REPORT_SECONDS:
+                values = {name: loss.item() for name, loss in losses.items()}
+                if not math.isfinite(sum(values.values())):
+                    raise ValueError(f"the loss is {values}; try a lower optimizer.learning_rate")
+                speed = (state.step - reported[0]) / (state.seconds - reported[1])
+                values |= {"rate": rate, "images/s": speed * self.recipe.batch_size}
+                self.monitor.report(state.step, progress, values)
+                reported = state.step, state.seconds
+            if self.monitor and state.seconds - saved >= 60 * self.recipe.save_minutes:
+                self._save()
+                saved = time.monotonic() - start
+
+    def _step(self, batch: Batch, rate: float) -> Batch:
+        torch.manual_seed(hash((self.recipe.seed, self.state.step, self.accelerator.process_index)))
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        losses = self.model(batch)
+        self.accelerator.backward(sum(losses.values()))
+        self.accelerator.clip_grad_norm_(self.trained, _MAX_GRADIENT_NORM)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.state.average.update(self.state.step)
+        return losses
+
+    def _progress(self) -> float:
+        """The share of the run that is done."""
+        recipe, state = self.recipe, self.state
+        if not recipe.minutes:
+            steps = recipe.steps or math.ceil((recipe.epochs or 0) * self.feed.steps_per_epoch)
+            return state.step / steps
+        share = state.seconds / (60 * recipe.minutes)
+        if self.accelerator.num_processes == 1:
+            return share
+        return float(broadcast(torch.tensor(share, device=self.accelerator.device)))  # one clock
+
+    def _save(self) -> None:
+        assert self.monitor
+        weights.save(self.output / LATEST, self.state.average.net, self.info)  # refuses NaN
+        self.state.save(self.output / CHECKPOINT)
+        self.monitor.validate(self.state.step, self.state.average.net)

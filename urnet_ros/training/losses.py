@@ -1,0 +1,82 @@
+"""What a recipe minimises."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from urnet_ros.nets import Network
+from urnet_ros.nets.layers import resize
+from urnet_ros.training.recipe import Recipe
+from urnet_ros.training.saliency import structure_loss
+from urnet_ros.training.sources import Batch
+
+
+def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    """A mean over all pixels, labelled or not, so that it splits evenly over processes."""
+    return -(target * logits.log_softmax(1)).sum(1).mean()
+
+
+LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "cross_entropy": cross_entropy,
+    "structure": structure_loss,
+}
+
+
+def depth_loss(estimate: Tensor, truth: Tensor) -> Tensor:
+    """Log-depth error, and its change between neighbours, which keeps planes flat."""
+    truth = F.interpolate(truth, estimate.shape[2:], mode="nearest-exact")
+    valid = truth != 0
+    error = estimate.float() - truth
+    loss = (error.abs() * valid).mean()
+    for gap in (1, 4):
+        for e, v in ((error, valid), (error.mT, valid.mT)):
+            change = (e[..., gap:] - e[..., :-gap]).abs() * (v[..., gap:] & v[..., :-gap])
+            loss = loss + change.mean() * 4 / gap**0.5
+    return loss
+
+
+class Objective(nn.Module):
+    """A network with its losses, and the layers that only training needs."""
+
+    class_weights: Tensor
+
+    def __init__(self, net: Network, recipe: Recipe, class_weights: Tensor, example: Batch) -> None:
+        super().__init__()
+        if recipe.loss.name not in LOSSES:
+            raise ValueError(f"unknown loss {recipe.loss.name!r}; expected one of {list(LOSSES)}")
+        if bool(recipe.loss.depth) != hasattr(net.decoder, "estimate_depth"):
+            raise ValueError("loss.depth must be above 0 for a teacher, and 0 for other models")
+        self.net, self.recipe = net, recipe
+        self.register_buffer("class_weights", class_weights.view(-1, 1, 1))
+        # The two last stages predict the teacher's features. From zero, they upset no trained net.
+        features = example["features"].shape[1] if "features" in example else 0
+        widths = net.encoder.widths[-2:] if features else ()
+        self.adapters = nn.ModuleList(nn.Conv2d(width, features, 1) for width in widths)
+        for parameter in self.adapters.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, batch: Batch) -> Batch:
+        """Each loss by name, weighted."""
+        inputs = (
+            batch[key].contiguous(memory_format=torch.channels_last) for key in ("rgb", "depth")
+        )
+        features = self.net.encoder(*inputs)
+        losses = {"labels": self.label_loss(self.net.decoder(features), batch["target"])}
+        if weight := self.recipe.loss.depth:
+            estimate = self.net.decoder.estimate_depth(features)  # type: ignore[operator]
+            losses["depth"] = weight * depth_loss(estimate, batch["true_depth"])
+        if self.recipe.distill and self.adapters:
+            pairs = zip(self.adapters, features[-2:], strict=True)
+            guesses = [resize(adapt(x), batch["features"].shape[2:]) for adapt, x in pairs]
+            error = F.mse_loss(guesses[0].float() + guesses[1], batch["features"])
+            losses["features"] = self.recipe.distill.feature_weight * error
+        return losses
+
+    def label_loss(self, logits: Tensor, target: Tensor) -> Tensor:
+        if logits.shape != target.shape:
+            logits = resize(logits, target.shape[2:])
+        if smoothing := self.recipe.loss.smoothing:
+            target = target.lerp(target.mean(1, keepdim=True), smoothing)
+        return LOSSES[self.recipe.loss.name](logits.float(), target * self.class_weights)

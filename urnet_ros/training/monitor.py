@@ -1,0 +1,72 @@
+"""What a run shows: a progress bar, TensorBoard curves, and overlays."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import torch
+from rich.progress import Progress, TextColumn
+from torch.utils.tensorboard import SummaryWriter
+
+from urnet_ros.evaluation.metrics import Confusion
+from urnet_ros.frames.labels import LabelSet, Segmentation
+from urnet_ros.frames.scene import Scene
+from urnet_ros.nets import Network
+from urnet_ros.nets.layers import resize
+from urnet_ros.training.sources import Files, in_order
+
+_OVERLAYS = 4
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Reports on a run. Its validation is a quick guide; `urnet eval` gives the real score."""
+
+    def __init__(self, folder: Path, label_set: LabelSet, shown: Files, scored: bool) -> None:
+        self.label_set, self.shown, self.scored = label_set, shown, scored
+        self.writer = SummaryWriter(str(folder))
+        self.bar = Progress(*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
+        self.task = self.bar.add_task("Training", total=1, note="")
+        self.bar.start()
+
+    def close(self) -> None:
+        self.bar.stop()
+        self.writer.close()
+
+    def report(self, step: int, progress: float, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            self.writer.add_scalar(f"train/{name}", value, step)
+        note = ", ".join(f"{name} {value:.4g}" for name, value in values.items())
+        self.bar.update(self.task, completed=progress, note=f"step {step}, {note}")
+
+    @torch.no_grad()
+    def validate(self, step: int, net: Network) -> None:
+        """Draw the first samples, and score them all if they are a validation set."""
+        confusion, files = Confusion(len(self.label_set.names)), self.shown
+        order = in_order(len(files) if self.scored else min(len(files), _OVERLAYS))
+        for number, batch in enumerate(files.batches(order)):
+            logits = net(files.normalise.color(batch["rgb"].float()), batch["depth"].float())
+            shape = batch.get("labels", batch["rgb"]).shape[2:]
+            labels = np.stack([resize(x[None], shape)[0].argmax(0).cpu().numpy() for x in logits])
+            if self.scored:
+                confusion.add(batch["labels"][:, 0].int().cpu().numpy() - 1, labels)
+            if number == 0 and files.dataset.task != "classification":
+                self._draw(step, batch["rgb"].movedim(1, -1).cpu().numpy(), labels)
+        if self.scored:
+            self.writer.add_scalar("val/miou", confusion.miou, step)
+            self.writer.add_scalar("val/accuracy", confusion.pixel_accuracy, step)
+            log.info(
+                "Step %d: mIoU %.1f, accuracy %.1f", step, confusion.miou, confusion.pixel_accuracy
+            )
+        self.writer.flush()
+
+    def _draw(self, step: int, images: np.ndarray, labels: np.ndarray) -> None:
+        overlays = []
+        for rgb, ids in zip(images[:_OVERLAYS], labels.astype(np.uint8), strict=False):
+            blank = np.zeros_like(ids)
+            result = Segmentation(ids, blank)
+            overlays.append(
+                Scene(rgb.copy(), blank.astype(np.uint16), result, self.label_set).overlay()
+            )
+        self.writer.add_images("overlays", np.stack(overlays), step, dataformats="NHWC")

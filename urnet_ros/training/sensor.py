@@ -1,0 +1,47 @@
+"""Makes clean images look as a robot's camera gives them."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from urnet_ros.training.dice import Dice
+from urnet_ros.training.recipe import Augment
+
+
+def vary_color(rgb: Tensor, strength: float, dice: Dice) -> Tensor:
+    """Change sharpness, saturation, contrast, exposure and white balance, and add noise."""
+    blurred = F.avg_pool2d(rgb, 3, stride=1, padding=1, count_include_pad=False)
+    rgb = rgb.lerp(blurred, dice.around(strength))
+    rgb = rgb.lerp(rgb.mean(1, keepdim=True), dice.around(0.5 * strength))
+    rgb = rgb.lerp(rgb.mean((1, 2, 3), keepdim=True), dice.around(0.35 * strength))
+    gain = (dice.between(-0.6, 0.3) + dice.around(0.12, (3, 1, 1))).mul(strength).exp()
+    noise = dice.between(-4, 7).relu() * strength * dice.grain(rgb.shape[1:])
+    return noise.addcmul_(rgb, gain).clamp_(0, 255)
+
+
+def degrade_depth(depth: Tensor, settings: Augment, dice: Dice) -> Tensor:
+    """Add a depth camera's faults to normalised log depth, whose holes are 0."""
+    keep = (depth != 0) & ~dice.chance(settings.no_depth)
+    if settings.holes:
+        keep &= ~(_holes(depth, dice) & dice.chance(settings.holes))
+    if strength := settings.depth_noise:
+        ripple = dice.field(48, depth.shape[2:]) * dice.between(-0.02, 0.03).relu()
+        depth = depth + strength * (dice.around(0.3) + ripple)
+        step = strength * dice.between(-0.01, 0.025).clamp(min=1e-4)
+        depth = ((depth / step).floor() + 0.5) * step
+    return depth * keep
+
+
+def _holes(depth: Tensor, dice: Dice) -> Tensor:
+    """Patches, shadows at edges, a range limit, and the strip that only one imager sees."""
+    size = depth.shape[2:]
+    speckle = dice.field(56, size)
+    patches = dice.field(7, size) + 0.5 * dice.field(20, size) + 0.3 * speckle
+    jump = F.max_pool2d(depth, (3, 7), stride=1, padding=(1, 3)) - depth
+    across = torch.linspace(0, 1, size[1], device=depth.device)
+    return (
+        (patches > dice.between(0.25, 1.2))
+        | (jump + 0.06 * speckle > dice.between(0.1, 0.5))
+        | (depth + 0.1 * speckle > dice.between(0.8, 4))
+        | (across + 0.01 * speckle < dice.between(-0.08, 0.1))
+    )

@@ -1,0 +1,81 @@
+"""Where a run stands, and the checkpoint that lets it go on after a kill."""
+
+import os
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+
+from urnet_ros.training.losses import Objective
+from urnet_ros.training.optimizer import Average
+from urnet_ros.training.recipe import Recipe
+
+FORMAT_VERSION = 1
+_FREE_SETTINGS = {"compile", "precision", "save_minutes"}  # may change when a run resumes
+
+
+@dataclass
+class State:
+    """Everything that a step changes."""
+
+    objective: Objective
+    optimizer: torch.optim.Optimizer
+    average: Average
+    accelerator: Accelerator
+    step: int = 0
+    seconds: float = 0.0
+
+    def save(self, path: Path) -> None:
+        """Replace the checkpoint in one move, so that a kill leaves the old one or the new."""
+        scaler = self.accelerator.scaler
+        checkpoint = {
+            "format_version": FORMAT_VERSION,
+            "recipe": self.objective.recipe.model_dump(exclude=_FREE_SETTINGS),
+            "step": self.step,
+            "seconds": self.seconds,
+            "net": self.objective.net.own_state(),
+            "adapters": self.objective.adapters.state_dict(),
+            "average": self.average.net.own_state(),
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": scaler.state_dict() if scaler else None,
+        }
+        partial = path.with_name(f"{path.name}.partial")
+        with partial.open("wb") as file:
+            torch.save(checkpoint, file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+    def restore(self, checkpoint: dict[str, Any]) -> None:
+        self.step, self.seconds = checkpoint["step"], checkpoint["seconds"]
+        self.objective.net.load_state_dict(checkpoint["net"], strict=False)
+        self.objective.adapters.load_state_dict(checkpoint["adapters"])
+        self.average.net.load_state_dict(checkpoint["average"], strict=False)
+        self.optimizer.load_state_dict(checkpoint["optimizer"])
+        if self.accelerator.scaler and checkpoint["scaler"]:
+            self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
+
+
+def read_checkpoint(path: Path, recipe: Recipe, device: torch.device) -> dict[str, Any] | None:
+    """Read the checkpoint of an earlier start of this very run, if there is one."""
+    if not path.exists():
+        return None
+    try:
+        checkpoint = torch.load(path, map_location=device, weights_only=True)
+    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise ValueError(f"{path} is damaged; delete it to start again") from error
+    if checkpoint["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"{path} needs a newer urnet_ros")
+    old, new = (
+        Recipe(**checkpoint["recipe"]).model_dump(),
+        recipe.model_dump(exclude=_FREE_SETTINGS),
+    )
+    if changed := [key for key in new if new[key] != old[key]]:
+        raise ValueError(
+            f"{path.parent} holds a run with another {', '.join(changed)}; choose a new folder, "
+            "with `--set init=FILE` to go on from that run's weights"
+        )
+    return checkpoint

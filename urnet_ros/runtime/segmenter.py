@@ -58,14 +58,13 @@ class Segmenter:
         self.info = weights.read_info(self.path)
         self.input_size = _checked_size(self.info.input_size if input_size is None else input_size)
         self.label_set = self.info.label_set
-        targets: tuple[int, ...] = ()
+        self.targets = tuple(range(len(self.label_set.names)))  # each model class's new id
         if label_set:
-            regrouping = load_regrouping(label_set, self.info.label_set)
-            self.label_set, targets = regrouping.label_set, tuple(regrouping.targets)
+            self.label_set, self.targets = load_regrouping(label_set, self.info.label_set)
         backend, device, precision = (
             str(x or "auto").lower() for x in (backend, device, precision)
         )
-        source = Source(self.path, targets)
+        source = Source(self.path, self.targets if label_set else ())
         engine = open_backend(backend, source, device, precision, _checked_threads(threads or 0))
         self.backend, self.device, self.precision = engine.name, engine.device, engine.precision
         self.batch_size = engine.batch_size

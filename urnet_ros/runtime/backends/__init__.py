@@ -10,6 +10,7 @@ from urnet_ros.runtime.graph import Source
 
 # Each name's module and class, and the package that it needs.
 BACKENDS = {
+    "cuda": ("cuda", "CudaBackend", "torch"),
     "torch": ("eager", "TorchBackend", "torch"),
 }
 
@@ -17,7 +18,7 @@ BACKENDS = {
 def open_backend(name: str, source: Source, device: str, precision: str, threads: int) -> Backend:
     """Set up the back end of that name; "auto" is the fastest one present."""
     if name == "auto":
-        name = "torch"
+        name = "cuda" if torch.cuda.is_available() and device != "cpu" else "torch"
     if name not in BACKENDS:
         raise ValueError(f"unknown back end {name!r}; expected one of {['auto', *BACKENDS]}")
     module, class_name, package = BACKENDS[name]

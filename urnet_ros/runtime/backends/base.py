@@ -23,7 +23,10 @@ class Program(ABC):
 
     @abstractmethod
     def run(self) -> None:
-        """Run the graph on the input buffers."""
+        """Start the graph on the input buffers."""
+
+    def wait(self) -> None:  # noqa: B027
+        """Return once a run has ended. Reading its results waits by itself."""
 
     @abstractmethod
     def scores(self) -> Sequence[np.ndarray]:

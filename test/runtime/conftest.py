@@ -1,0 +1,75 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from urnet_ros.frames.labels import LabelSet
+from urnet_ros.runtime import weights
+from urnet_ros.runtime.normalise import Normalisation, Normalise
+
+INPUT_SIZE = (64, 96)
+
+
+def _frame(height=120, width=180, seed=0):
+    """Smooth random colour, and depth in millimetres with a hole."""
+    random = np.random.default_rng(seed)
+    rgb = cv2.resize(random.integers(0, 256, (4, 6, 3), np.uint8), (width, height))
+    depth = cv2.resize(random.integers(500, 6000, (4, 6), np.uint16), (width, height))
+    depth[: height // 5, : width // 5] = 0
+    return rgb, depth
+
+
+@pytest.fixture(scope="session")
+def make_frame():
+    return _frame
+
+
+@pytest.fixture(scope="session")
+def make_model(tmp_path_factory):
+    """Saves a random network whose norms have seen frames, so that its labels vary."""
+
+    def make(architecture="urnet-t", rule=None, seed=0, **options):
+        torch.manual_seed(seed)
+        label_set = LabelSet.from_names(["wall", "floor", "chair", "table", "person"])
+        rule = rule or Normalisation()
+        info = weights.ModelInfo(architecture, INPUT_SIZE, label_set, rule, options)
+        net = info.build()
+        for module in net.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = 1.0
+        rgb, depth = map(np.stack, zip(*(_frame(*INPUT_SIZE, i) for i in range(4)), strict=True))
+        inputs = torch.tensor(rgb).permute(0, 3, 1, 2), torch.tensor(depth / 1000)[:, None]
+        with torch.no_grad():
+            net(*Normalise(rule)(*(x.float() for x in inputs)))
+        path = tmp_path_factory.mktemp("models") / f"{architecture}.safetensors"
+        weights.save(path, net, info)
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def model(make_model):
+    return make_model()
+
+
+@pytest.fixture(scope="session")
+def reference(model):
+    from urnet_ros import Segmenter
+
+    return Segmenter(model, backend="torch", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def assert_agrees():
+    """Checks a segmenter against another on a frame, allowing a share of error."""
+
+    def check(segmenter, reference, frame, error):
+        found, expected = segmenter(*frame), reference(*frame)
+        assert len(np.unique(expected.labels)) > 1
+        assert (found.labels != expected.labels).mean() < 0.02 + error
+        assert np.abs(found.confidence.astype(int) - expected.confidence).mean() < 1 + 100 * error
+        logits, exact = segmenter.logits(*frame), reference.logits(*frame)
+        assert np.linalg.norm(logits - exact) < error * np.linalg.norm(exact)
+
+    return check

@@ -1,5 +1,6 @@
 """Colour, depth and label images on disk. Every error names its file."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,8 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
+        if str(error).startswith(f"{source}: "):
+            raise
         raise ValueError(f"{source}: {error}") from None
 
 
@@ -60,11 +63,16 @@ def read_depth(path: Path, scale: float | None = None) -> np.ndarray:
 
 
 def read_labels(path: Path) -> np.ndarray:
-    """Read HxW class ids; a palette image gives its indices."""
+    """Read HxW class ids; a palette image gives its indices, and grey saved as colour its grey."""
+    if Path(path).suffix.lower() in (".jpg", ".jpeg"):
+        raise ValueError(f"{path}: JPEG changes class ids; expected PNG")
     labels = read_image(path)
     if labels.ndim == 3:
-        with Image.open(path) as image:  # OpenCV has replaced any indices with their colours
-            labels = np.array(image)
+        with Image.open(path) as image:
+            if image.mode == "P":  # OpenCV has replaced the indices with their colours
+                labels = np.array(image)
+            elif (labels[..., :3] == labels[..., :1]).all():
+                labels = labels[..., 0].copy()
     if labels.ndim != 2 or labels.dtype.kind not in "ui":
         found = f"{labels.dtype} of shape {labels.shape}"
         raise ValueError(f"{path}: the labels are {found}; expected one channel of class ids")
@@ -83,6 +91,11 @@ def write_image(path: Path, image: np.ndarray) -> None:
 
 
 def list_images(folder: Path) -> list[Path]:
-    """List a folder's images, leaving out hidden files such as the `._` copies that macOS adds."""
+    """List a folder's images by number, without hidden files such as the `._` copies of macOS."""
     visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted(path for path in visible if path.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted((x for x in visible if x.suffix.lower() in IMAGE_SUFFIXES), key=natural_key)
+
+
+def natural_key(path: Path) -> list[str | int]:
+    """Sort `9.png` before `10.png`."""
+    return [int(x) if i % 2 else x for i, x in enumerate(re.split(r"(\d+)", path.name))]

@@ -1,29 +1,91 @@
-"""Scores from a confusion matrix."""
+"""Accuracy from a confusion matrix, and how well confidence predicts it. Scores are percent."""
 
 import numpy as np
 from numpy.typing import NDArray
+
+CALIBRATION_BINS = 15
 
 
 class Confusion:
     """Counts pixels by true class (row) and predicted class (column)."""
 
     def __init__(self, num_classes: int) -> None:
-        self.matrix = np.zeros((num_classes, num_classes), np.int64)
+        self._counts = np.zeros((num_classes, num_classes + 1), np.int64)
+        self.matrix = self._counts[:, :-1]
+        self.unlabelled = self._counts[:, -1]  # predicted as no class: a miss, but no false alarm
 
     def add(self, truth: NDArray, predicted: NDArray) -> None:
         """Count a frame; truth that is no class is left out."""
         count = len(self.matrix)
         known = (truth >= 0) & (truth < count)
-        cells = truth[known].astype(np.int64) * count + predicted[known]
-        self.matrix += np.bincount(cells, minlength=count**2).reshape(count, count)
+        columns = np.minimum(predicted[known].astype(np.int64), count)
+        cells = truth[known].astype(np.int64) * (count + 1) + columns
+        self._counts += np.bincount(cells, minlength=self._counts.size).reshape(count, -1)
+
+    @property
+    def pixels(self) -> NDArray:
+        """How many true pixels each class has."""
+        return self._counts.sum(1)
+
+    @property
+    def iou(self) -> NDArray:
+        """Each class's IoU; NaN for one that neither occurs nor was predicted."""
+        right = self.matrix.diagonal()
+        return _percent(right, self.pixels + self.matrix.sum(0) - right)
+
+    @property
+    def accuracy(self) -> NDArray:
+        """Each class's share of pixels that were found; NaN for one that does not occur."""
+        return _percent(self.matrix.diagonal(), self.pixels)
 
     @property
     def miou(self) -> float:
-        """Mean IoU in percent, over the classes that occur or were predicted."""
-        right = self.matrix.diagonal()
-        union = self.matrix.sum(0) + self.matrix.sum(1) - right
-        return float(100 * np.mean(right[union > 0] / union[union > 0]))
+        """Mean IoU over the classes that occur or were predicted."""
+        return float(np.nanmean(self.iou))
+
+    @property
+    def mean_accuracy(self) -> float:
+        """Mean accuracy over the classes that occur."""
+        return float(np.nanmean(self.accuracy))
 
     @property
     def pixel_accuracy(self) -> float:
-        return float(100 * self.matrix.trace() / self.matrix.sum())
+        """The share of all labelled pixels that are right."""
+        return float(_percent(self.matrix.trace(), self.pixels.sum()))
+
+
+class Reliability:
+    """Counts right and wrong pixels at each of the 256 levels of confidence."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros((256, 2), np.int64)
+
+    def add(self, confidence: NDArray[np.uint8], is_right: NDArray[np.bool_]) -> None:
+        """Count pixels, given as flat arrays."""
+        cells = confidence.astype(np.intp) * 2 + is_right
+        self._counts += np.bincount(cells, minlength=512).reshape(256, 2)
+
+    def bins(self) -> list[dict[str, float]]:
+        """Give the mean confidence, accuracy and share of pixels of each bin that has any."""
+        levels, pixels = np.arange(256), self._counts.sum(1)
+        bin_ = np.minimum(levels * CALIBRATION_BINS // 255, CALIBRATION_BINS - 1)
+        sums = (np.bincount(bin_, x) for x in (pixels, pixels * levels / 255, self._counts[:, 1]))
+        return [
+            {
+                "confidence": 100 * sure / n,
+                "accuracy": 100 * right / n,
+                "share": 100 * n / pixels.sum(),
+            }
+            for n, sure, right in zip(*sums, strict=True)
+            if n
+        ]
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error: the mean gap between confidence and accuracy."""
+        return sum(x["share"] / 100 * abs(x["confidence"] - x["accuracy"]) for x in self.bins())
+
+
+def _percent(part: NDArray, whole: NDArray) -> NDArray:
+    with np.errstate(invalid="ignore"):
+        return 100 * part / whole

@@ -24,16 +24,18 @@ class Calibration:
     frame_id: str = ""
     distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3...; empty for other models
 
+    def __post_init__(self) -> None:
+        fx, fy = self.fx, self.fy
+        if not (np.isfinite([fx, fy, self.cx, self.cy]).all() and fx > 0 and fy > 0):
+            raise ValueError(f"the camera info has focal lengths {fx:g} and {fy:g}: not calibrated")
+        check_size(self.width, self.height)
+
     @classmethod
     def from_camera_info(cls, info: Any) -> "Calibration":
-        """Read a CameraInfo message of ROS 2 or ROS 1, with its binning and region applied."""
-        k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
-        fx, _, cx, _, fy, cy = (float(value) for value in k[:6])
-        if not (np.isfinite([fx, fy, cx, cy]).all() and fx > 0 and fy > 0):
-            raise ValueError(f"the camera info has focal lengths {fx:g} and {fy:g}: not calibrated")
+        """Read a CameraInfo message, with its binning and region of interest applied."""
+        fx, _, cx, _, fy, cy = (float(value) for value in info.k[:6])
         roi = info.roi
         width, height = roi.width or info.width, roi.height or info.height
-        check_size(width, height)
         is_opencv = info.distortion_model in ("plumb_bob", "rational_polynomial")
         full = cls(
             width,
@@ -43,7 +45,7 @@ class Calibration:
             cx - roi.x_offset,
             cy - roi.y_offset,
             info.header.frame_id,
-            tuple(float(value) for value in d) if is_opencv else (),
+            tuple(float(value) for value in info.d) if is_opencv else (),
         )
         return full.resized(width // (info.binning_x or 1), height // (info.binning_y or 1))
 

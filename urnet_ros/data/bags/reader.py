@@ -1,0 +1,104 @@
+"""A bag's topics and messages. A bag that lacks any of what it lists is refused."""
+
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rosbags.interfaces import Connection
+from rosbags.serde import SerdeError
+
+from urnet_ros.data.bags.layout import METADATA, find_layout
+from urnet_ros.data.bags.ros1 import Ros1Converter
+from urnet_ros.data.bags.storage import StorageFile
+from urnet_ros.data.bags.types import typestore
+from urnet_ros.data.images import naming
+from urnet_ros.frames.pairing import SECOND
+
+
+class Record(NamedTuple):
+    """One message as CDR bytes, with the time at which it was recorded, in nanoseconds."""
+
+    topic: str
+    type: str
+    time: int
+    data: bytes | memoryview
+
+    def message(self) -> Any:
+        """Deserialise; arrays are views of the bytes."""
+        try:
+            return typestore().deserialize_cdr(memoryview(self.data), self.type)
+        except SerdeError as error:
+            raise ValueError(f"a message on {self.topic} is damaged: {error}") from None
+
+
+class Bag:
+    """Reads the storage files themselves: rosbags skips topics on which metadata disagrees."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with naming(path):
+            self.layout = find_layout(path)
+            self._files = [StorageFile(file, self.layout.storage) for file in self.layout.files]
+        self.ros1 = Ros1Converter() if self.layout.storage == "ros1" else None
+        self.topics: dict[str, Connection] = {}  # each with the whole bag's `msgcount`
+        for file in self._files:
+            for connection in file.connections:
+                self._add_topic(connection)
+        self.message_count = sum(topic.msgcount for topic in self.topics.values())
+        if self.message_count < self.layout.message_count:
+            raise ValueError(
+                f"{path}: the bag is incomplete: its {METADATA} lists {self.layout.message_count} "
+                f"messages, and its files hold {self.message_count}"
+            )
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first message to the last."""
+        start = min((file.start for file in self._files), default=0)
+        return max(0, max((file.end for file in self._files), default=0) - start) / SECOND
+
+    def topics_of(self, *types: str) -> list[str]:
+        """List the topics of these types that have messages."""
+        return sorted(name for name, x in self.topics.items() if x.msgtype in types and x.msgcount)
+
+    def records(self, topics: Iterable[str]) -> Iterator[Record]:
+        """Stream these topics in the order of recording."""
+        wanted = set(topics)
+        with naming(self.path):
+            for file in self._files:
+                if present := _present(file, wanted):
+                    yield from (self._record(*found) for found in file.read(present))
+
+    def first(self, topics: Iterable[str]) -> dict[str, Any]:
+        """Give the first message of each of these topics that has one."""
+        wanted = set(topics)
+        messages: dict[str, Any] = {}
+        with naming(self.path):
+            for file in self._files:
+                if present := _present(file, wanted):
+                    records = [self._record(*found) for found in file.first(present)]
+                    messages |= {record.topic: record.message() for record in records}
+                    wanted -= present
+        return messages
+
+    def _add_topic(self, connection: Connection) -> None:
+        known = self.topics.get(connection.topic)
+        if known is None or not known.msgcount:
+            self.topics[connection.topic] = connection
+        else:
+            count = known.msgcount + connection.msgcount
+            self.topics[connection.topic] = known._replace(msgcount=count)
+
+    def _record(self, connection: Connection, time: int, data: bytes) -> Record:
+        topic, type_ = connection.topic, connection.msgtype
+        if type_ != (first := self.topics[topic].msgtype):
+            raise ValueError(f"{topic} has messages of two types: {first} and {type_}")
+        try:
+            return Record(topic, type_, time, self.ros1.to_cdr(data, type_) if self.ros1 else data)
+        except (SerdeError, struct.error) as error:
+            raise ValueError(f"a message on {topic} is damaged: {error}") from None
+
+
+def _present(file: StorageFile, topics: set[str]) -> set[str]:
+    return {x.topic for x in file.connections if x.msgcount and x.topic in topics}

@@ -1,0 +1,110 @@
+"""One storage file, opened with rosbags; every failure of it becomes a message."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import zstandard
+from rosbags import rosbag1
+from rosbags.interfaces import Connection
+from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
+
+MAX_MESSAGE_BYTES = 2**30
+URI_SYNTAX = re.compile(r"[?#%]")
+"""rosbags puts SQLite paths into a URI unescaped, where these would name another file."""
+
+_READERS = {"mcap": McapReader, "sqlite3": Sqlite3Reader, "ros1": rosbag1.Reader}
+_REPAIRS = {"mcap": "mcap recover", "sqlite3": "sqlite3 FILE .recover", "ros1": "rosbag reindex"}
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
+
+
+@contextmanager
+def plain_path(path: Path) -> Iterator[Path]:
+    """Give a path to the same place that is safe in a URI."""
+    if not URI_SYNTAX.search(str(path)):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        link = Path(scratch) / "bag"
+        link.symlink_to(path.absolute())
+        yield link
+
+
+class StorageFile:
+    """Knows a file's connections. It is open only while read, as a bag may have thousands."""
+
+    def __init__(self, path: Path, storage: str) -> None:
+        self.name, self._path, self._storage = path.name, path, storage
+        log = path.with_name(f"{path.name}-wal")
+        if log.is_file() and log.stat().st_size:
+            raise ValueError(
+                f"{log.name} holds messages that are not in {path.name} yet. Stop the recorder "
+                "or, if it crashed, run: sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'"
+            )
+        if path.suffix.lower() == ".zstd":
+            self._scratch = tempfile.TemporaryDirectory(prefix="urnet-")
+            self._path = Path(self._scratch.name) / "unpacked"
+            with self._damage(), path.open("rb") as packed, self._path.open("wb") as plain:
+                zstandard.ZstdDecompressor().copy_stream(packed, plain)
+        with self._opened() as reader:
+            self.connections: list[Connection] = [
+                x._replace(owner=None) for x in reader.connections
+            ]
+            span = reader if storage == "ros1" else reader.metadata
+            self.start, self.end = span.start_time, span.end_time
+
+    def read(self, topics: set[str]) -> Iterator[tuple[Connection, int, bytes]]:
+        """Give these topics' messages by time, and fail if they are fewer than the index says."""
+        with self._opened() as reader:
+            yield from self._read(reader, topics)
+
+    def first(self, topics: set[str]) -> list[tuple[Connection, int, bytes]]:
+        """Give each topic's first message, without reading what lies between them."""
+        with self._opened() as reader:
+            return [next(self._read(reader, {topic})) for topic in topics]
+
+    def _read(self, reader: Any, topics: set[str]) -> Iterator[tuple[Connection, int, bytes]]:
+        wanted = [x for x in reader.connections if x.topic in topics]
+        # MCAP's message index is optional, and without it rosbags would skip every chunk.
+        unindexed = self._storage == "mcap" and not any(x.channel_count for x in reader.chunks)
+        count = 0
+        for connection, time, data in (reader.messages_scan if unindexed else reader.messages)(
+            wanted
+        ):
+            count += 1
+            is_packed = self._storage != "ros1" and data[:4] == _ZSTD_MAGIC
+            yield connection, time, _unpack(data) if is_packed else data
+        if count < (stated := sum(x.msgcount for x in wanted)):
+            raise ValueError(f"its index lists {stated} messages, but {count} can be read")
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        with self._damage(), ExitStack() as stack:
+            path = stack.enter_context(plain_path(self._path))
+            path.open("rb").close()  # so that a missing permission is not reported as damage
+            reader: Any = _READERS[self._storage](path)
+            reader.open()
+            stack.callback(reader.close)
+            yield reader
+
+    @contextmanager
+    def _damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (PermissionError, FileNotFoundError):
+            raise
+        except Exception as error:  # parsers, SQLite and three decompressors each have their own
+            raise ValueError(
+                f"{self.name} is damaged or cut short ({str(error) or type(error).__name__}). "
+                f"`{_REPAIRS[self._storage]}` may save part of it"
+            ) from None
+
+
+def _unpack(data: bytes) -> bytes:
+    if zstandard.frame_content_size(data) > MAX_MESSAGE_BYTES:
+        raise ValueError(f"a message claims more than {MAX_MESSAGE_BYTES} bytes")
+    return zstandard.decompress(data, max_output_size=MAX_MESSAGE_BYTES)

@@ -1,0 +1,54 @@
+"""Reading, inference and writing on threads of their own, in order and in bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
+from os import cpu_count
+from typing import Any, TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_WORKERS = min(8, cpu_count() or 1)
+_END: Any = object()
+
+
+def prefetch(items: Iterable[T], ahead: int) -> Generator[T, None, None]:
+    """Run an iterator on another thread, at most `ahead` items before its consumer."""
+    iterator, pool = iter(items), ThreadPoolExecutor(1)
+    try:
+        pending = deque(pool.submit(next, iterator, _END) for _ in range(ahead))
+        while (item := pending.popleft().result()) is not _END:
+            pending.append(pool.submit(next, iterator, _END))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+        if isinstance(iterator, Generator):
+            iterator.close()
+
+
+def parallel_map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U, None, None]:
+    """Map on several threads, which suits OpenCV's codecs; results keep their order."""
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        submitted = (pool.submit(function, item) for item in items)
+        with closing(prefetch(submitted, 2 * _WORKERS)) as futures:
+            yield from (future.result() for future in futures)
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Cut a stream into lists of `size` items; the last may be shorter."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def with_progress(items: Iterable[T], total: int, description: str) -> Iterable[T]:
+    """Show a progress bar on a terminal."""
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    return track(items, description, total, console=console, transient=True, disable=hidden)

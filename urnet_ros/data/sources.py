@@ -1,0 +1,66 @@
+"""Open whatever a user names as a recording."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from urnet_ros.data.bags.layout import is_bag
+from urnet_ros.data.dataset import Dataset
+from urnet_ros.data.files import open_folder
+from urnet_ros.data.folders import find_folder
+from urnet_ros.data.layouts import open_dataset
+from urnet_ros.data.recording import Frame, Reading, Recording
+
+
+def open_recording(path: Path, reading: Reading | None = None) -> Recording:
+    """Open a bag or a folder of images; `.frames()` then streams aligned pairs."""
+    reading = reading or Reading()
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist")
+    if is_bag(path):
+        from urnet_ros.data.bags.reader import Bag  # only bags need the `bags` extra
+        from urnet_ros.data.bags.recording import BagRecording
+
+        return BagRecording(Bag(path), reading)
+    if not path.is_dir():
+        raise ValueError(
+            f"{path} is not a bag (.mcap, .db3, .bag) or a folder; an image needs its depth image"
+        )
+    return open_folder(path, reading)
+
+
+def open_source(path: Path, split: str, reading: Reading) -> Recording:
+    """As `open_recording`, but a folder with labels is opened as a data set."""
+    is_plain = (reading.color or find_folder(path, "color")) and not find_folder(path, "labels")
+    if is_bag(path) or is_plain:
+        return open_recording(path, reading)
+    if reading.depth_scale is not None:
+        raise ValueError("a data set states its depth scale in its dataset.yaml")
+    return DatasetRecording(path, open_dataset(path, split), reading)
+
+
+class DatasetRecording(Recording):
+    """A labelled data set's samples, in order, with their truth."""
+
+    has_truth = True
+
+    def __init__(self, path: Path, dataset: Dataset, reading: Reading) -> None:
+        super().__init__(path, reading)
+        if dataset.task not in ("semantic", "saliency"):
+            raise ValueError(f"{path} is a {dataset.task} data set; expected labels for each pixel")
+        self.dataset, self.expected, self.metric = dataset, len(dataset), dataset.metric
+        self.truth_classes = dict(enumerate(dataset.label_set.names))
+
+    def loaders(self) -> Iterator[Callable[[], Frame]]:
+        return (partial(self._load, index) for index in range(self.expected))
+
+    def summary(self) -> dict[str, Any]:
+        return {"skipped": self.skipped}
+
+    def _load(self, index: int) -> Frame:
+        sample, stamp = self.dataset[index], self.made_up_stamp(index)
+        truth = np.asarray(sample.labels)
+        return Frame(sample.name, sample.rgb, sample.depth, stamp, stamp, truth=truth)

@@ -1,0 +1,118 @@
+"""Score a model on a data set or a recording."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from urnet_ros.data.folders import ImageIndex, find_folder
+from urnet_ros.data.images import read_depth
+from urnet_ros.data.pipeline import prefetch, with_progress
+from urnet_ros.data.recording import Frame, Labeller, Recording, label_frames
+from urnet_ros.data.sources import DatasetRecording
+from urnet_ros.evaluation.ensemble import Ensemble
+from urnet_ros.evaluation.scores import Scores, translation
+from urnet_ros.frames.depth import has_reading
+from urnet_ros.frames.labels import UNLABELLED
+from urnet_ros.runtime.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How frames are shown to the model. The default is what the node does."""
+
+    multi_scale: bool = False
+    flip: bool = False
+    holes: Sequence[Path] = ()  # folders of real depth images, whose holes are cut into depth
+    no_depth: bool = False
+    ignore_id: int = UNLABELLED
+
+    def __str__(self) -> str:
+        holes = f"with the holes of {', '.join(map(str, self.holes))}" if self.holes else ""
+        parts = ["multi-scale" if self.multi_scale else "single scale", "flip" * self.flip]
+        return ", ".join(filter(None, [*parts, "no depth" if self.no_depth else holes]))
+
+
+class Evaluation(NamedTuple):
+    """The figures, and the per-frame detail behind them where there is any."""
+
+    summary: dict[str, Any]
+    scores: Scores | None
+
+
+def evaluate(
+    recording: Recording, segmenter: Segmenter, protocol: Protocol, second: Segmenter | None = None
+) -> Evaluation:
+    """Run a model over every frame; `second` is one to measure agreement with."""
+    for model in filter(None, (segmenter, second)):
+        if not (
+            recording.metric or protocol.no_depth or model.info.normalisation.depth != "metric"
+        ):
+            raise ValueError(
+                f"the depth of {recording.path} has no unit, but {model.path.stem} needs metres"
+            )
+    about = {
+        "source": str(recording.path),
+        "model": segmenter.description,
+        "protocol": str(protocol),
+    }
+    ensemble = Ensemble(segmenter, protocol.multi_scale, protocol.flip)
+    frames = _degraded(recording.frames(), protocol)
+    if isinstance(recording, DatasetRecording) and recording.dataset.task == "saliency":
+        return Evaluation(about | _saliency(recording, frames, segmenter, ensemble), None)
+
+    truth = other = None
+    if recording.has_truth:
+        truth = translation(recording.truth_classes, segmenter, protocol.ignore_id)
+    if second:
+        other = translation(dict(enumerate(second.classes)), segmenter)
+    scores = Scores(segmenter.label_set, truth, other)
+    first: Labeller = ensemble if protocol.multi_scale or protocol.flip else segmenter
+    start = time.perf_counter()
+    labelled = label_frames(frames, first, *filter(None, [second]))
+    for frame, results in with_progress(labelled, recording.expected, "Scoring"):
+        scores.add(frame, *results)
+    pace = {"frames_per_second": scores.frames / (time.perf_counter() - start)}
+    if second:
+        about["second_model"] = second.description
+    return Evaluation(about | scores.summary() | recording.summary() | pace, scores)
+
+
+def _saliency(
+    recording: Recording, frames: Iterator[Frame], segmenter: Segmenter, ensemble: Ensemble
+) -> dict[str, Any]:
+    from urnet_ros.evaluation.saliency import SaliencyScores  # needs the `saliency` extra
+
+    if len(segmenter.classes) != 2:
+        raise ValueError(f"saliency needs a model of 2 classes, not {len(segmenter.classes)}")
+    scores = SaliencyScores()
+    maps = ((ensemble.probabilities(x.rgb, x.depth)[1], np.asarray(x.truth)) for x in frames)
+    for salient, truth in with_progress(prefetch(maps, 2), recording.expected, "Scoring"):
+        scores.add(salient, truth)
+    return {"frames": recording.expected - recording.skipped, **scores.summary()}
+
+
+def _degraded(frames: Iterator[Frame], protocol: Protocol) -> Iterator[Frame]:
+    if protocol.no_depth:
+        return (replace(frame, depth=np.zeros_like(frame.depth)) for frame in frames)
+    if protocol.holes:
+        files = [file for folder in protocol.holes for file in _depth_files(folder)]
+        return prefetch(map(_with_holes, frames, cycle(files)), ahead=2)
+    return frames
+
+
+def _depth_files(folder: Path) -> list[Path]:
+    if files := list(ImageIndex(find_folder(folder, "depth") or folder).files.values()):
+        return files
+    raise ValueError(f"{folder} has no depth images to take holes from")
+
+
+def _with_holes(frame: Frame, file: Path) -> Frame:
+    readings = has_reading(read_depth(file)).astype(np.uint8)
+    kept = cv2.resize(readings, frame.depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return replace(frame, depth=np.where(kept, frame.depth, frame.depth.dtype.type(0)))

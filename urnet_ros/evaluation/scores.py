@@ -1,0 +1,162 @@
+"""Everything that is measured over a stream of labelled frames."""
+
+import heapq
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from urnet_ros.data.images import naming
+from urnet_ros.data.recording import Frame, label_frames
+from urnet_ros.evaluation.flicker import Flicker
+from urnet_ros.evaluation.metrics import Confusion, Reliability
+from urnet_ros.evaluation.truth import Translation
+from urnet_ros.frames.depth import has_reading
+from urnet_ros.frames.labels import UNLABELLED, LabelSet, Segmentation
+from urnet_ros.runtime.segmenter import Segmenter
+
+WORST_FRAMES = 8
+
+
+class Example(NamedTuple):
+    """One of the worst frames, with the labels that it was compared with."""
+
+    score: float
+    frame: Frame
+    result: Segmentation
+    reference: np.ndarray | None
+
+
+class Scores:
+    """Accumulates figures in flat memory: beyond counts, a few numbers a frame."""
+
+    def __init__(
+        self,
+        classes: LabelSet,
+        truth: Translation | None = None,
+        second: Translation | None = None,
+    ) -> None:
+        self.classes, self._truth, self._second = classes, truth, second
+        self.confusion, self._agreement = (Confusion(len(classes.names)) for _ in range(2))
+        self._reliability = Reliability()
+        self._flicker = None if truth else Flicker()
+        self._shares = np.zeros(UNLABELLED + 1)
+        self.ranked_by = "pixel_accuracy" if truth else "agreement" if second else "confidence"
+        self.series: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._worst: list[tuple[float, int, Example]] = []
+        self.frames = 0
+
+    def add(self, frame: Frame, result: Segmentation, second: Segmentation | None = None) -> None:
+        """Count a frame, with a second model's result if there is one."""
+        labels, reference = result.labels, None
+        figures = {
+            "confidence": result.confidence.mean(dtype=np.float32) * 100 / 255,
+            "valid_depth": _share(has_reading(frame.depth)),
+        }
+        self._shares += np.bincount(labels.ravel(), minlength=UNLABELLED + 1) / labels.size
+        if self._flicker:
+            figures["flicker"] = self._flicker.add(frame.rgb, labels)
+        if self._second and second:
+            reference = self._second(second.labels)
+            self._agreement.add(reference, labels)
+            figures["agreement"] = _share((reference == labels)[reference != UNLABELLED])
+        if self._truth:
+            with naming(f"frame {frame.name}"):
+                reference = None if frame.truth is None else self._truth(frame.truth)
+                figures["pixel_accuracy"] = self._score(result, reference)
+        for name, value in figures.items():
+            self.series[name].append(value)
+        self._rank(Example(float(figures[self.ranked_by]), frame, result, reference))
+        self.frames += 1
+
+    @property
+    def worst(self) -> list[Example]:
+        """The frames that scored lowest on `ranked_by`, the worst first."""
+        return [example for *_, example in sorted(self._worst, reverse=True)]
+
+    def summary(self) -> dict[str, Any]:
+        """Give the figures, in percent; None stands for one that is not defined."""
+        found: dict[str, Any] = {"frames": self.frames}
+        if self._truth:
+            found |= self._accuracy(self._truth)
+        if self._second:
+            found["agreement"] = self._agreement.pixel_accuracy
+            found["agreement_miou"] = self._agreement.miou
+        for name in ("flicker", "confidence", "valid_depth"):
+            if name in self.series:
+                found[name] = _mean(np.array(self.series[name]))
+        found["classes"] = [self._class(i, name) for i, name in enumerate(self.classes.names)]
+        found["worst_frames"] = [
+            {"name": x.frame.name, self.ranked_by: x.score} for x in self.worst
+        ]
+        return found
+
+    def _score(self, result: Segmentation, truth: np.ndarray | None) -> float:
+        if truth is None:
+            return np.nan
+        if truth.shape != result.labels.shape:
+            sizes = [f"{x.shape[1]}x{x.shape[0]}" for x in (truth, result.labels)]
+            raise ValueError(f"the truth is {sizes[0]}, and colour is {sizes[1]}")
+        known = truth != UNLABELLED
+        truth, labels = truth[known], result.labels[known]
+        self.confusion.add(truth, labels)
+        claimed, is_right = labels != UNLABELLED, labels == truth
+        self._reliability.add(result.confidence[known][claimed], is_right[claimed])
+        return _share(is_right)
+
+    def _rank(self, example: Example) -> None:
+        if not np.isnan(example.score):
+            push = heapq.heappush if len(self._worst) < WORST_FRAMES else heapq.heappushpop
+            push(self._worst, (-example.score, -self.frames, example))
+
+    def _accuracy(self, truth: Translation) -> dict[str, Any]:
+        confusion = self.confusion
+        if not confusion.pixels.any():
+            raise ValueError("no frame has labelled truth; do its stamps equal those of colour?")
+        return {
+            "scored_frames": int(np.isfinite(self.series["pixel_accuracy"]).sum()),
+            "miou": _mean(confusion.iou[truth.covered]),
+            "pixel_accuracy": confusion.pixel_accuracy,
+            "mean_accuracy": confusion.mean_accuracy,
+            "calibration_error": self._reliability.error,
+            "reliability": self._reliability.bins(),
+            "confusion": confusion.matrix.tolist(),
+        }
+
+    def _class(self, id_: int, name: str) -> dict[str, Any]:
+        found = {"name": name, "predicted_share": 100 * self._shares[id_] / self.frames}
+        if self._truth:
+            is_scored = id_ in self._truth.covered
+            found["iou"] = _mean(self.confusion.iou[[id_]]) if is_scored else None
+            found["accuracy"] = _mean(self.confusion.accuracy[[id_]])
+            found["pixels"] = int(self.confusion.pixels[id_])
+        return found
+
+
+def translation(
+    names: dict[int, str] | None, to: Segmenter, ignore_id: int = UNLABELLED
+) -> Translation:
+    """Translate labels with these class names, or else the model's own ids, for a Segmenter."""
+    own = to.info.label_set.names
+    merged = dict(zip(own, to.targets, strict=True))
+    return Translation(names or dict(enumerate(own)), to.label_set, merged, ignore_id)
+
+
+def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -> Confusion:
+    """Count `model`'s labels against `reference`'s: see `.pixel_accuracy` and `.miou`."""
+    translate = translation(dict(enumerate(reference.classes)), model)
+    confusion = Confusion(len(model.classes))
+    for _, (ours, theirs) in label_frames(frames, model, reference):
+        confusion.add(translate(theirs.labels), ours.labels)
+    return confusion
+
+
+def _share(marks: np.ndarray) -> float:
+    return 100 * np.count_nonzero(marks) / marks.size if marks.size else np.nan
+
+
+def _mean(values: np.ndarray) -> float | None:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if defined.size else None

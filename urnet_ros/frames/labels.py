@@ -25,7 +25,7 @@ class LabelSet:
     @classmethod
     def from_names(cls, names: Sequence[str]) -> "LabelSet":
         """Give each class a colour of its own: the usual one where NYUv2 has its name."""
-        usual = _usual_colors()
+        usual = dict(zip(map(name_key, nyu40().names), nyu40().colors, strict=True))
         colors = (usual.get(name_key(name)) or _spare_color(i) for i, name in enumerate(names))
         return cls(tuple(names), tuple(colors))
 
@@ -65,9 +65,11 @@ def name_key(name: str) -> str:
 
 
 @cache
-def _usual_colors() -> dict[str, tuple[int, ...]]:
-    nyu40 = yaml.safe_load((resource("config") / "label_sets" / "nyu40.yaml").read_bytes())
-    return {name_key(entry["name"]): tuple(entry["color"]) for entry in nyu40["classes"]}
+def nyu40() -> LabelSet:
+    """Give the 40 classes of NYU Depth v2, with their usual colours."""
+    path = resource("config") / "label_sets" / "nyu40.yaml"
+    classes = yaml.safe_load(path.read_bytes())["classes"]
+    return LabelSet(tuple(c["name"] for c in classes), tuple(tuple(c["color"]) for c in classes))
 
 
 def _spare_color(index: int) -> tuple[int, ...]:

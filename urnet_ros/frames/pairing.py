@@ -10,6 +10,8 @@ MAX_GAP = SECOND // 40
 """Default limit on the gap between a pair's stamps: less than one frame at 30 Hz."""
 
 _FIRST_GAP = SECOND // 100  # until the frame rate is known: less than one frame at 90 Hz
+_SAME_MOMENT = SECOND // 250
+_USUAL_LAG = SECOND * 8 // 100
 _HISTORY = 30
 _ENOUGH = 4  # stamps that it takes to trust a frame rate
 
@@ -51,6 +53,11 @@ class Stream:
             return []
         return [later.stamp - earlier.stamp for earlier, later in pairwise(self.history)]
 
+    def forget(self) -> None:
+        """Start afresh: earlier stamps say nothing about those to come."""
+        self.waiting.clear()
+        self.history.clear()
+
     def lost_share(self) -> float:
         """Estimate the share of recent frames that never came, from the holes between stamps."""
         if len(self.history) < _HISTORY // 3:
@@ -70,6 +77,7 @@ class Pairer:
         self.color, self.depth = Stream(queue_size), Stream(queue_size)
         self.max_gap, self.depth_offset = max_gap, depth_offset
         self.paired = 0
+        self._last_pair = 0
 
     def add_color(self, stamp: int, payload: Any, arrival: int = 0) -> list[Pair]:
         """Take a colour frame and give the pairs that it completes, oldest first."""
@@ -79,9 +87,15 @@ class Pairer:
         """Take a depth frame and give the pairs that it completes, oldest first."""
         return self._add(self.depth, self.color, Frame(stamp - self.depth_offset, arrival, payload))
 
+    def set_depth_offset(self, offset: int) -> None:
+        """Change the correction, and forget the depth frames that were given the old one."""
+        if offset != self.depth_offset:
+            self.depth_offset = offset
+            self.depth.forget()
+
     def flush(self) -> list[Pair]:
         """At the end of a recording too short to show its frame rate, pair what is left."""
-        return self._match(self._tolerance(unknown=self.max_gap))
+        return self._match(self.tolerance(unknown=self.max_gap))
 
     @property
     def unpaired(self) -> int:
@@ -93,34 +107,40 @@ class Pairer:
         colors, depths = self.color.history, self.depth.history
         if not (colors and depths):
             return None
-        stamps = {frame.stamp for frame in colors}
-        if 2 * sum(frame.stamp in stamps for frame in depths) >= min(len(colors), len(depths)):
-            return self.depth_offset  # equal stamps outweigh arrival, which alignment delays
-        gaps = [
-            depth.stamp - min(colors, key=lambda color: abs(color.arrival - depth.arrival)).stamp
-            for depth in depths
-        ]
-        return self.depth_offset + median_low(gaps)
+        first, last = colors[0].arrival - _USUAL_LAG, colors[-1].arrival + _USUAL_LAG
+        recent = [frame for frame in depths if first <= frame.arrival <= last]
+        if not recent and self.paired:
+            return None  # one stream has stalled
+        recent = recent or [depths[0]]
+        by_arrival = median_low(d.stamp - _nearest(colors, d, "arrival").stamp for d in recent)
+        by_stamp = median_low(d.stamp - _nearest(colors, d, "stamp").stamp for d in recent)
+        # Aligning delays depth, so stamps that agree outweigh a small difference in arrival.
+        agree = abs(by_stamp) <= _SAME_MOMENT and abs(by_arrival) <= _USUAL_LAG
+        return self.depth_offset + (by_stamp if agree else by_arrival)
 
     def _add(self, own: Stream, other: Stream, frame: Frame) -> list[Pair]:
         step = frame.stamp - own.history[-1].stamp if own.history else 1
         own.received += 1
         own.repeats = own.repeats + 1 if step == 0 else 0
+        own.rewound |= step < 0
         if step <= 0:
-            own.waiting.clear()
-            own.history.clear()
-        if step == 0:
-            # Stuck stamps say nothing, so only a frame that has just arrived can be its partner.
-            _keep(other, [f for f in other.waiting if frame.arrival - f.arrival <= self.max_gap])
-        elif step < 0:
-            own.rewound = True
-            if not other.rewound:
-                _keep(other, [f for f in other.waiting if f.stamp - frame.stamp <= self.max_gap])
+            own.forget()
         own.waiting.append(frame)
         own.history.append(frame._replace(payload=None))
-        return self._match(self._tolerance(unknown=_FIRST_GAP))
+        self._drop_stale(own, other, frame)
+        return self._match(self.tolerance())
 
-    def _tolerance(self, unknown: int) -> int:
+    def _drop_stale(self, own: Stream, other: Stream, frame: Frame) -> None:
+        """Drop the other stream's frames whose stamps could match one of another moment."""
+        if own.repeats:
+            # Stuck stamps say nothing, so only a frame that has just arrived can be its partner.
+            fresh = frame.arrival - self.max_gap
+            _keep(other, [f for f in other.waiting if f.arrival >= fresh or f.stamp > frame.stamp])
+        elif own.rewound and not other.rewound and own.intervals and frame.stamp < self._last_pair:
+            # Time has really gone back, and the other stream is still in the past that was left.
+            other.waiting.clear()
+
+    def tolerance(self, unknown: int = _FIRST_GAP) -> int:
         """Stay below half a frame, or one lost frame would shift every later pair."""
         intervals = self.color.intervals + self.depth.intervals
         return min(self.max_gap, (min(intervals) - 1) // 2 if intervals else unknown)
@@ -133,6 +153,7 @@ class Pairer:
             gap = depths[d].stamp - colors[c].stamp
             if abs(gap) <= tolerance:
                 pairs.append(Pair(colors[c].payload, depths[d].payload))
+                self._last_pair = colors[c].stamp
                 c, d = c + 1, d + 1
                 _keep(self.color, colors[c:])
                 _keep(self.depth, depths[d:])
@@ -143,6 +164,10 @@ class Pairer:
                 d += 1
         self.paired += len(pairs)
         return pairs
+
+
+def _nearest(frames: deque[Frame], to: Frame, field: str) -> Frame:
+    return min(frames, key=lambda frame: abs(getattr(frame, field) - getattr(to, field)))
 
 
 def _keep(stream: Stream, frames: list[Frame]) -> None:

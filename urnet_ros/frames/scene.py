@@ -10,8 +10,7 @@ import numpy as np
 from urnet_ros.frames.calibration import Calibration
 from urnet_ros.frames.depth import to_metres
 from urnet_ros.frames.labels import UNLABELLED, LabelSet, Segmentation
-
-OVERLAY_OPACITY = 0.5
+from urnet_ros.frames.settings import Settings
 
 POINT = np.dtype(
     {
@@ -43,7 +42,7 @@ class Scene:
     segmentation: Segmentation
     label_set: LabelSet
     calibration: Calibration | None = None
-    overlay_opacity: float = OVERLAY_OPACITY
+    overlay_opacity: float = Settings.overlay_opacity
     mask_ids: tuple[int, ...] = ()
 
     @property

@@ -1,0 +1,36 @@
+"""The real node around a stand-in for the network, which shows which frames it was given.
+
+Labels are the red channel, and confidence is the depth in millimetres, both modulo 256.
+The model's name chooses a misbehaviour.
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from urnet_ros.frames.depth import to_metres
+from urnet_ros.frames.labels import Segmentation, nyu40
+from urnet_ros.ros.running import run
+
+GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
+
+
+class StandIn:
+    backend = description = "stand-in"
+    label_set = nyu40()
+
+    def __init__(self, model):
+        self.model, self.calls = model, 0
+
+    def __call__(self, rgb, depth):
+        if self.calls == GOOD_CALLS.get(self.model):
+            raise RuntimeError("the device is gone")
+        self.calls += 1
+        time.sleep(0.2 if self.model == "slow" else 0)
+        millimetres = np.rint(to_metres(depth) * 1000).astype(np.int64)
+        return Segmentation(rgb[..., 0].copy(), millimetres.astype(np.uint8))
+
+
+if __name__ == "__main__":
+    sys.exit(run(StandIn))

@@ -1,0 +1,139 @@
+import signal
+
+import pytest
+from lifecycle_msgs.msg import Transition
+from rcl_interfaces.srv import DescribeParameters
+from rig import color, depth
+from scenarios import PERIOD, disturbances, labelled, play, send_malformed, warm
+
+from urnet_ros.frames.pairing import stamp_of
+from urnet_ros.frames.settings import FIELDS
+
+
+def test_lifecycle_by_hand(start):
+    rig = start(autostart=False, model="fails_at_once")
+    assert not rig.transition(Transition.TRANSITION_CONFIGURE)
+    rig.says("Cannot start: RuntimeError: the device is gone")
+    assert rig.set("model", "sound").successful
+    assert rig.transition(Transition.TRANSITION_CONFIGURE)
+    labels = rig.listen("labels")
+    for _ in range(2):
+        assert rig.transition(Transition.TRANSITION_ACTIVATE)
+        assert not rig.transition(Transition.TRANSITION_ACTIVATE)
+        rig.camera()
+        labels.clear()
+        warm(rig, labels)
+        assert rig.transition(Transition.TRANSITION_DEACTIVATE)
+        rig.until(lambda: not any(p.get_subscription_count() for p in rig.publishers.values()))
+    assert rig.transition(Transition.TRANSITION_CLEANUP)
+    rig.until(lambda: not rig.node.count_publishers(f"{rig.namespace}/urnet/labels"))
+    assert rig.stop() == 0
+
+
+def test_parameters_change_while_running_and_bad_values_do_no_harm(start):
+    rig = start()
+    mask, overlay = rig.listen("mask"), rig.listen("overlay")
+    rig.camera()
+    send = rig.stream(lambda _, stamp: (color(1, stamp), depth(1, stamp)))
+    assert rig.set("mask_classes", ["floor", "door"]).successful
+    assert rig.set("overlay_opacity", 0).successful
+    for name, value, reason in [
+        ("overlay_opacity", 1.5, "range"),
+        ("overlay_opacity", float("nan"), "nan"),
+        ("confidence_threshold", 50, "0 to 1"),
+        ("max_rate", "fast", "expected a number"),
+        ("mask_classes", ["flor"], "did you mean 'floor'"),
+        ("model", "another", "only while the node is unconfigured"),
+    ]:
+        result = rig.set(name, value)
+        assert not result.successful
+        assert reason in result.reason
+    rig.until(lambda: mask and overlay, send)
+    assert (set(mask[-1].data), set(overlay[-1].data)) == ({255}, {1})
+    assert rig.set("max_rate", 0.1).successful
+    rig.until(lambda: int(rig.figures.get("dropped_rate_limit", 0)) > 0, send)
+
+    request = DescribeParameters.Request(names=list(FIELDS))
+    described = rig.call(DescribeParameters, "describe_parameters", request).descriptors
+    assert all(descriptor.description for descriptor in described)
+    assert described[list(FIELDS).index("max_rate")].floating_point_range[0].to_value == 1000
+
+
+@pytest.mark.parametrize(
+    ("parameters", "error"),
+    [
+        ({"model": "fails_at_once"}, "the device is gone"),
+        ({"overlay_opacity": 2.0}, "overlay_opacity"),
+        ({"mask_classes": ["dog"]}, "there is no class 'dog'"),
+    ],
+)
+def test_a_fault_at_start_gives_one_error_and_a_failing_exit(start, parameters, error):
+    rig = start(**parameters)
+    assert rig.process.wait(120) == 1
+    assert rig.log.count("[ERROR]") == 1
+    assert error in rig.log
+    assert "Traceback" not in rig.log
+    assert "Ready" not in rig.log
+
+
+def test_a_back_end_that_fails_later_ends_the_node(start):
+    rig = start(model="fails_later")
+    rig.listen("labels")
+    rig.camera()
+    rig.until(lambda: rig.process.poll() is not None, rig.stream())
+    assert rig.process.returncode == 1
+    assert "Back end failed: RuntimeError: the device is gone" in rig.log
+
+
+def test_nothing_is_labelled_for_nobody(start):
+    rig = start(model="fails_later")
+    rig.camera()
+    rig.until(lambda: int(rig.figures.get("pairs", 0)) > 10, rig.stream())
+    assert rig.figures["labelled"] == "0"
+    assert rig.statuses[-1].message == "Idle: nobody subscribes to an output"
+
+
+def test_a_slow_model_gets_the_newest_pair_and_drops_are_counted(start):
+    rig = start(model="slow")
+    labels = rig.listen("labels")
+    rig.camera()
+    warm(rig, labels)
+    for number in range(29):
+        rig.send(color(number, number * PERIOD), depth(number, number * PERIOD))
+        rig.spin(0.01)
+    labelled(rig, labels, 29, 29 * PERIOD)
+    assert len([message for message in labels if stamp_of(message) < 30 * PERIOD]) < 20
+    rig.until(lambda: int(rig.figures.get("dropped_busy", 0)) >= 5)
+
+
+def test_output_resumes_after_every_disturbance_and_no_pair_is_mismatched(start):
+    rig = start()
+    labels, confidence = rig.listen("labels"), rig.listen("confidence")
+    rig.camera()
+    warm(rig, labels, confidence)
+    pairs = {}
+    for name, frames in disturbances().items():
+        pairs[name] = play(rig, labels, confidence, frames)
+        for publisher in rig.publishers.values():  # the camera restarts
+            rig.node.destroy_publisher(publisher)
+        rig.camera()
+        warm(rig, labels, confidence)
+    assert pairs["bag loops"] == 100
+
+
+def test_the_next_good_pair_is_labelled_after_malformed_messages(start):
+    rig = start()
+    assert send_malformed(rig, 300) > 75
+    assert rig.log.count("Frame dropped") < 100
+    assert rig.stop() == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_busy_node_stops_cleanly(start, number):
+    rig = start(model="slow")
+    labels = rig.listen("labels")
+    rig.camera()
+    warm(rig, labels)
+    assert rig.stop(number) == 0
+    assert "Traceback" not in rig.log
+    assert "[ERROR]" not in rig.log

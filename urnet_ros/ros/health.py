@@ -1,0 +1,119 @@
+"""Tell /diagnostics and the log how the node is doing."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from urnet_ros.frames.activity import Meter, Throttle
+from urnet_ros.frames.diagnosis import PATIENCE, Finding, diagnose
+from urnet_ros.ros.inputs import COMPRESSED, IMAGE
+from urnet_ros.ros.pipeline import Pipeline
+
+_SLOW_CALL = 3.0  # seconds
+
+
+class Health:
+    """Publishes one status for the node, and logs each fault now and then."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._throttle, self._was_faulty = node, Throttle(), False
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def report(self, pipeline: Pipeline) -> None:
+        """Examine the active node."""
+        now, wanted = time.monotonic(), pipeline.publishers.wanted()
+        sources = [sensor.source(now) for sensor in (pipeline.color, pipeline.depth)]
+        image_topics = self._image_topics(pipeline) if not all(s.offers for s in sources) else []
+        findings = [
+            *diagnose(sources, pipeline.pairer, pipeline.pairs.silence(now), image_topics),
+            *pipeline.faults.current(now),
+            *_output_faults(pipeline, now),
+        ]
+        if not pipeline.pairs.count:
+            state = "Waiting for frames"
+        else:
+            state = "Labelling" if wanted else "Idle: nobody subscribes to an output"
+        if self._was_faulty and not findings:
+            self._node.get_logger().info(f"Recovered. {state}")
+        self._was_faulty = bool(findings)
+        for finding in self._throttle.due(now, findings):
+            self._node.get_logger().warning(str(finding))
+        self.publish(state, findings, _figures(pipeline, now))
+
+    def publish_error(self, finding: Finding) -> None:
+        """Report what keeps the node from being active."""
+        if self._throttle.due(time.monotonic(), [finding]):
+            self._node.get_logger().error(str(finding))
+        self.publish("", [finding])
+
+    def publish(
+        self, state: str, findings: Sequence[Finding] = (), figures: dict[str, str] | None = None
+    ) -> None:
+        """Send the findings, or the state if there are none."""
+        levels = [DiagnosticStatus.ERROR if f.is_error else DiagnosticStatus.WARN for f in findings]
+        name = self._node.get_fully_qualified_name()
+        status = DiagnosticStatus(
+            level=max(levels, default=DiagnosticStatus.OK),
+            name=f"{name.lstrip('/')}: segmentation",
+            hardware_id=name,
+            message=" | ".join(map(str, findings)) or state,
+            values=[KeyValue(key=key, value=value) for key, value in (figures or {}).items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+    def _image_topics(self, pipeline: Pipeline) -> list[str]:
+        return [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if {IMAGE, COMPRESSED} & set(types)
+            and topic not in pipeline.publishers.topics
+            and self._node.count_publishers(topic)
+        ]
+
+
+def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Finding]:
+    if (busy := pipeline.worker.busy_for) > _SLOW_CALL:
+        detail = f"one frame has taken {busy:.0f} s so far. Try a smaller model or input_size."
+        yield Finding("Back end is stalled", detail)
+    wanted = pipeline.publishers.wanted()
+    held = ", ".join(f"~/{output.name}" for output in wanted if output.needs_calibration)
+    frames_come = pipeline.valid_depth.values(now)
+    if held and frames_come and pipeline.calibrated.silence(now) > PATIENCE:
+        color = pipeline.color
+        other_shape = f"it is for another shape of image ({color.calibration})"
+        why = other_shape if color.calibration else color.calibration_fault or "nothing has come"
+        detail = f"{held} must wait for {color.info.topic}: {why}. Remap color/camera_info."
+        yield Finding("No calibration", detail)
+    mask_is_wanted = any(output.name == "mask" for output in wanted)
+    if mask_is_wanted and not pipeline.settings.mask_ids(pipeline.segmenter.label_set):
+        yield Finding("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)
+
+
+def _figures(pipeline: Pipeline, now: float) -> dict[str, str]:
+    def quantile(meter: Meter, share: float, scale: float = 1000, digits: int = 1) -> str:
+        values = meter.values(now)
+        return f"{scale * values[int(share * len(values))]:.{digits}f}" if values else ""
+
+    offset = pipeline.pairer.measured_offset()
+    return {
+        "backend": pipeline.segmenter.backend,
+        "model": pipeline.segmenter.description,
+        "color_rate_hz": f"{pipeline.color.image.meter.rate(now):.1f}",
+        "depth_rate_hz": f"{pipeline.depth.image.meter.rate(now):.1f}",
+        "output_rate_hz": f"{pipeline.delay.rate(now):.1f}",
+        "delay_ms": quantile(pipeline.delay, 0.5),
+        "delay_p95_ms": quantile(pipeline.delay, 0.95),
+        "processing_ms": quantile(pipeline.processing, 0.5),
+        "valid_depth_share": quantile(pipeline.valid_depth, 0.5, scale=1, digits=2),
+        "stamp_offset_ms": "" if offset is None else f"{offset / 1e6:.1f}",
+        "pairs": str(pipeline.pairs.count),
+        "labelled": str(pipeline.delay.count),
+        "dropped_unpaired": str(pipeline.pairer.unpaired),
+        "dropped_busy": str(pipeline.worker.replaced),
+        "dropped_rate_limit": str(pipeline.dropped["rate_limit"]),
+        "dropped_unusable": str(pipeline.dropped["unusable"]),
+    }

@@ -30,25 +30,25 @@ class Factorise(nn.Module):
         super().__init__()
         # Training starts from fresh random bases, so any start will do. Inference keeps one, so
         # that a frame always gets the same labels.
-        start = torch.rand(1, rank, width, generator=torch.Generator().manual_seed(0), device="cpu")
-        self.register_buffer("bases", start.to(torch.get_default_device()))
+        seeded = torch.Generator().manual_seed(0)
+        self.register_buffer("bases", torch.rand(1, width, rank, generator=seeded))
 
     def forward(self, x: Tensor) -> Tensor:
-        pixels = x.flatten(2).transpose(1, 2).float()  # Sums over all pixels overflow float16.
+        pixels = x.permute(0, 2, 3, 1).flatten(1, 2).float()  # Sums over them overflow float16.
         bases = self.bases.float().expand(x.shape[0], -1, -1)
-        bases = F.normalize(torch.rand_like(bases) if self.training else bases, dim=2)
+        bases = F.normalize(torch.rand_like(bases) if self.training else bases, dim=1)
         with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
-            shares = (pixels @ bases.mT).softmax(-1)
+            shares = (pixels @ bases).softmax(-1)
             for _ in range(6 if self.training else 7):
                 shares = _improved(shares, bases, pixels)
-                bases = _improved(bases.mT, shares.mT, pixels.mT).mT
-            pixels = _improved(shares, bases, pixels) @ bases
-        return pixels.transpose(1, 2).reshape(x.shape).to(x.dtype)
+                bases = _improved(bases, shares, pixels.transpose(1, 2))
+            pixels = _improved(shares, bases, pixels) @ bases.transpose(1, 2)
+        return pixels.reshape(-1, *x.shape[2:], x.shape[1]).permute(0, 3, 1, 2).to(x.dtype)
 
 
 def _improved(left: Tensor, right: Tensor, target: Tensor) -> Tensor:
-    """Lee and Seung's multiplicative update of `left`, for `left @ right` to approach `target`."""
-    return left * (target @ right.mT) / (left @ (right @ right.mT) + 1e-6)
+    """Lee and Seung's update of `left`, which brings `left @ right.T` closer to `target`."""
+    return left * (target @ right) / (left @ (right.transpose(1, 2) @ right) + 1e-6)
 
 
 class HamDecoder(nn.Module):

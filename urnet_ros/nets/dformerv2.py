@@ -14,6 +14,7 @@ from urnet_ros.nets.geometry import (
     GeometryPrior,
     Join,
     Priors,
+    as_tokens,
     linear_rates,
     published_rates,
 )
@@ -44,8 +45,8 @@ class Positions(nn.Module):
         super().__init__()
         self.conv = Depthwise(width, 3)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.conv(x)
+    def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
+        return x + self.conv(x, geometry)
 
     def fused(self) -> Depthwise:
         conv = copy.deepcopy(self.conv)
@@ -62,8 +63,8 @@ class FeedForward(nn.Module):
         self.positions = Positions(hidden)
         self.project = nn.Linear(hidden, width)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.project(self.positions(F.gelu(self.expand(x))))
+    def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
+        return self.project(self.positions(F.gelu(self.expand(x)), geometry))
 
 
 class Residual(nn.Module):
@@ -77,12 +78,12 @@ class Residual(nn.Module):
         self.branch, self.drop = branch, drop
         self.scale = nn.Parameter(torch.full((width,), 1e-6)) if scaled else None
 
-    def forward(self, x: Tensor, *context: Geometry) -> Tensor:
-        update = self.branch(self.norm(x), *context)
+    def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
+        update = self.branch(self.norm(x), geometry)
         if self.scale is not None:
             update = update * self.scale
         if self.training and self.drop:
-            update = update * F.dropout(x.new_ones(len(x), 1, 1, 1), self.drop)
+            update = update * F.dropout(x.new_ones(len(x), 1, 1), self.drop)
         return x + update
 
     def fused(self) -> "Residual":
@@ -105,7 +106,7 @@ class Block(nn.Module):
         self.feed_forward = Residual(FeedForward(width, ratio * width), width, scaled, drop)
 
     def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
-        return self.feed_forward(self.attention(self.positions(x), geometry))
+        return self.feed_forward(self.attention(self.positions(x, geometry), geometry), geometry)
 
 
 class Stage(nn.Module):
@@ -118,10 +119,10 @@ class Stage(nn.Module):
     def forward(self, x: Tensor, depth: Tensor) -> Tensor:
         x = self.entry(x)
         geometry = Geometry.of(resize(depth, x.shape[2:])[:, 0], self.head_width)
-        x = x.permute(0, 2, 3, 1)
+        x = as_tokens(x)
         for block in self.blocks:
             x = block(x, geometry)
-        return x
+        return geometry.image(x)
 
 
 def _stem(width: int) -> nn.Module:
@@ -176,7 +177,6 @@ class DFormerV2Encoder(Encoder):
     def forward(self, rgb: Tensor, depth: Tensor) -> list[Tensor]:
         x, features = rgb, []
         for stage, norm in zip(self.stages, self.norms, strict=True):
-            tokens = stage(x, depth)
-            features.append(norm(tokens).permute(0, 3, 1, 2))
-            x = tokens.permute(0, 3, 1, 2)
+            x = stage(x, depth)
+            features.append(norm(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2))
         return features

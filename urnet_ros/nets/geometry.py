@@ -1,4 +1,8 @@
-"""DFormerv2's geometry prior and geometry self-attention. Tokens are N x H x W x C."""
+"""DFormerv2's geometry prior and geometry self-attention.
+
+Tokens are N x HW x C. With four axes, OpenVINO takes them for images and spends a quarter of its
+time reordering them.
+"""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +27,7 @@ class Geometry:
 
     depth: Tensor  # N x H x W
     place: Tensor  # H x W x 2: row and column
-    cos: Tensor  # H x W x 1 x 1 x head width, for rotating queries and keys
+    cos: Tensor  # 1 x HW x 1 x head width, for rotating queries and keys
     sin: Tensor
 
     @classmethod
@@ -34,8 +38,12 @@ class Geometry:
         rows, columns = (torch.arange(n, device=depth.device).float() for n in (height, width))
         place = torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1)
         rates = 1 / 10000 ** torch.linspace(0, 1, head_width // 2, device=depth.device)
-        angles = (rows[:, None] * width + columns)[:, :, None, None, None] * rates.repeat(2)
+        angles = (rows[:, None] * width + columns).view(1, -1, 1, 1) * rates.repeat(2)
         return cls(depth, place, angles.cos(), angles.sin())
+
+    def image(self, tokens: Tensor) -> Tensor:
+        """Tokens as N x C x H x W."""
+        return tokens.unflatten(1, self.depth.shape[1:]).permute(0, 3, 1, 2)
 
     def rotate(self, x: Tensor) -> Tensor:
         """Rotary position encoding; channel i of a head pairs with channel i of its second half."""
@@ -88,14 +96,18 @@ class GeometryPrior(nn.Module):
         return steps * per_step + apart * per_depth
 
 
+def as_tokens(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).flatten(1, 2)
+
+
 class Depthwise(nn.Conv2d):
     """A depthwise convolution of tokens."""
 
     def __init__(self, width: int, kernel: int) -> None:
         super().__init__(width, width, kernel, padding=kernel // 2, groups=width)
 
-    def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    def forward(self, x: Tensor, geometry: Geometry) -> Tensor:  # type: ignore[override]
+        return as_tokens(super().forward(geometry.image(x)))
 
 
 class GeometryAttention(nn.Module):
@@ -104,20 +116,23 @@ class GeometryAttention(nn.Module):
     def __init__(self, width: int, heads: int, prior: GeometryPrior | None, by_axis: bool) -> None:
         super().__init__()
         self.heads, self.prior, self.by_axis = heads, prior, by_axis
-        self.query_key = nn.Linear(width, 2 * width)
-        self.value = nn.Linear(width, width)
+        self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
         self.local = Depthwise(width, 5)
         self.project = nn.Linear(width, width)
 
     def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
-        query, key = geometry.rotate(self.query_key(x).unflatten(-1, (2, self.heads, -1))).unbind(3)
+        query, key = (
+            geometry.rotate(layer(x).unflatten(2, (self.heads, -1)))
+            for layer in (self.query, self.key)
+        )
         value = self.value(x)
         attend = self._by_axis if self.by_axis else self._over_all
         mixed = attend(query, key, value.unflatten(-1, (self.heads, -1)), geometry)
-        return self.project(mixed.reshape(x.shape) + self.local(value))
+        return self.project(mixed.reshape(x.shape) + self.local(value, geometry))
 
     def _by_axis(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
         """Along each row, then along each column."""
+        query, key, value = (x.unflatten(1, geometry.depth.shape[1:]) for x in (query, key, value))
         rows = [x.flatten(0, 1) for x in (query, key, value, geometry.depth)]
         value = self._attend(*rows, geometry.place[0]).reshape(value.shape)
         columns = [x.transpose(1, 2).flatten(0, 1) for x in (query, key, value, geometry.depth)]
@@ -125,8 +140,8 @@ class GeometryAttention(nn.Module):
         return value.unflatten(0, (-1, query.shape[2])).transpose(1, 2)
 
     def _over_all(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
-        tokens = [x.flatten(1, 2) for x in (query, key, value, geometry.depth)]
-        return self._attend(*tokens, geometry.place.flatten(0, 1))
+        depth, place = geometry.depth.flatten(1), geometry.place.flatten(0, 1)
+        return self._attend(query, key, value, depth, place)
 
     def _attend(self, *sequences: Tensor) -> Tensor:
         """Attend within sequences of B x L x heads x head width, given their depths and places."""

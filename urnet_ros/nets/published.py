@@ -2,7 +2,6 @@
 
 import re
 
-import torch
 from torch import Tensor
 
 Tensors = dict[str, Tensor]
@@ -58,7 +57,7 @@ def translate(theirs: Tensors) -> Tensors:
         elif name.endswith(".memory"):
             ours[name] = ours[name].reshape(2, 1)
         elif name.endswith(".log_rates"):
-            _join_query_and_key(ours, name.removesuffix("prior.log_rates"), len(ours[name]))
+            _split_rotary_pairs(ours, name.removesuffix("prior.log_rates"), len(ours[name]))
         elif name.endswith(".running_var"):
             _absorb_into_norm(ours, name.removesuffix("norm.running_var"))
     return ours
@@ -72,12 +71,11 @@ def _renamed(name: str) -> str | None:
     return None
 
 
-def _join_query_and_key(ours: Tensors, attention: str, heads: int) -> None:
+def _split_rotary_pairs(ours: Tensors, attention: str, heads: int) -> None:
     """They rotate neighbouring channels of a head together; we rotate its two halves."""
-    for kind in ("weight", "bias"):
-        both = torch.cat([ours.pop(f"{attention}{part}.{kind}") for part in ("query", "key")])
-        pairs = both.unflatten(0, (2 * heads, -1, 2))
-        ours[f"{attention}query_key.{kind}"] = pairs.transpose(1, 2).flatten(0, 2)
+    for part in ("query.weight", "query.bias", "key.weight", "key.bias"):
+        pairs = ours[attention + part].unflatten(0, (heads, -1, 2))
+        ours[attention + part] = pairs.transpose(1, 2).flatten(0, 2)
 
 
 def _absorb_into_norm(ours: Tensors, layer: str) -> None:

@@ -1,6 +1,8 @@
 """The one graph that every back end runs: letterboxed frames in, low-resolution scores out."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -9,6 +11,8 @@ from torch import Tensor, nn
 from urnet_ros.nets import Network, fuse
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import Normalisation, Normalise
+
+Shape = tuple[int, int, int]  # frames, height, width
 
 INPUTS = ("rgb", "depth")
 OUTPUTS = ("logits", "confidence")
@@ -38,7 +42,7 @@ class FrameGraph(nn.Module):
         return self
 
     def forward(self, rgb: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
-        rgb, depth = self.normalise(rgb.permute(0, 3, 1, 2).float(), depth[:, None])
+        rgb, depth = self.normalise(rgb.float().permute(0, 3, 1, 2), depth[:, None])
         logits = self.net(rgb.to(self.net_dtype), depth.to(self.net_dtype))
         logits = logits.permute(0, 2, 3, 1).float().contiguous()
         probabilities = logits.softmax(3)
@@ -54,6 +58,15 @@ class Source:
 
     path: Path
     targets: tuple[int, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+
+    @property
+    def key(self) -> tuple[str, tuple[int, ...]]:
+        """Equal for sources that give the same graph, wherever their files lie."""
+        return self.digest, self.targets
 
     def graph(self) -> FrameGraph:
         net, info = weights.load(self.path)

@@ -7,11 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from urnet_ros.frames.labels import Segmentation
-from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime.graph import Shape, Source
 from urnet_ros.runtime.letterbox import Box
 from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
-
-Shape = tuple[int, int, int]  # frames, height, width
 
 
 class Program(ABC):

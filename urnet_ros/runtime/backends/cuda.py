@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from urnet_ros.frames.labels import Segmentation
-from urnet_ros.runtime.backends.base import Program, Shape
+from urnet_ros.runtime.backends.base import Program
 from urnet_ros.runtime.backends.eager import TorchBackend
-from urnet_ros.runtime.graph import FrameGraph
+from urnet_ros.runtime.graph import FrameGraph, Shape
 from urnet_ros.runtime.letterbox import Box
 
 logger = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from urnet_ros.runtime.backends.base import Backend, Program, Shape
-from urnet_ros.runtime.graph import FrameGraph
+from urnet_ros.runtime.backends.base import Backend, Program
+from urnet_ros.runtime.graph import FrameGraph, Shape
 
 
 class TorchProgram(Program):

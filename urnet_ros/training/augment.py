@@ -72,6 +72,8 @@ class Augmenter:
             "depth": degrade_depth(depth, settings, dice),
             "target": self._target(batch, view),
         }
+        if settings.grey_for_depth:
+            result["depth"] = result["rgb"].mean(1, keepdim=True)
         if self.recipe.loss.depth:
             result["true_depth"] = depth
         if "features" in batch:

@@ -61,6 +61,7 @@ class Augment(_Section):
     depth_noise: Share = 0.0  # strength of scale error, ripple and quantisation
     holes: Share = 0.0  # chance of a stereo camera's holes
     no_depth: Share = 0.0  # chance of no depth at all
+    grey_for_depth: bool = False  # both streams read the colour image, as in RGB pretraining
     cutmix: Share = 0.0
 
 

@@ -24,7 +24,11 @@ DepthStampOffset = Annotated[float, _option("Seconds by which depth is stamped a
 SkipBadFrames = Annotated[bool, _option("Count frames that cannot be decoded, and go on.")]
 Fps = Annotated[float, _option("The frame rate of images that have no stamps (30).")]
 Split = Annotated[str, _option("The split of a data set (val).")]
-IgnoreId = Annotated[int, _option("The truth's id for unlabelled pixels (255).")]
+TruthClasses = Annotated[Path | None, _option("A list of the truth's classes, one a line.")]
+IgnoreId = Annotated[
+    int,
+    typer.Option(min=-1, max=65535, help="The truth's unlabelled id.", rich_help_panel=_INPUT),
+]
 
 Json = Annotated[Path | None, _option("Write the figures to this JSON file.", _RESULTS)]
 Report = Annotated[Path | None, _option("Write an HTML page with plots to this file.", _RESULTS)]

@@ -15,7 +15,7 @@ from urnet_ros.data.folders import ImageIndex, find_folder, frame_key
 from urnet_ros.data.images import list_images, naming, read_color, read_depth
 from urnet_ros.data.recording import Frame, Reading, Recording
 from urnet_ros.frames.calibration import Calibration
-from urnet_ros.frames.pairing import MAX_GAP, SECOND
+from urnet_ros.frames.pairing import SECOND
 
 _TIMESTAMP = re.compile(r"\d{9,}\.\d+")
 _INTRINSICS = "intrinsics.json"
@@ -121,7 +121,7 @@ def _stamp(file: Path) -> int:
 def _pair_by_time(
     colors: list[Path], depths: list[Path], reading: Reading
 ) -> list[tuple[Any, Any]]:
-    pairer = reading.pairer(MAX_GAP)
+    pairer = reading.pairer()
     adds = [(file, pairer.add_color) for file in colors] + [(f, pairer.add_depth) for f in depths]
     adds.sort(key=lambda add: _stamp(add[0]))
     pairs = [pair for file, add in adds for pair in add(_stamp(file), file, _stamp(file))]

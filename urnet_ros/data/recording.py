@@ -13,8 +13,8 @@ import numpy as np
 from urnet_ros.data.pipeline import batches, parallel_map, prefetch
 from urnet_ros.frames.calibration import Calibration
 from urnet_ros.frames.depth import unit_warning
-from urnet_ros.frames.labels import Segmentation
-from urnet_ros.frames.pairing import SECOND, Pairer
+from urnet_ros.frames.labels import UNLABELLED, Segmentation
+from urnet_ros.frames.pairing import MAX_GAP, SECOND, Pairer
 
 if TYPE_CHECKING:
     from urnet_ros.data.bags.reader import Bag
@@ -32,7 +32,7 @@ class Frame:
     stamp: int = 0
     recorded: int = 0  # when the bag received it
     frame_id: str = "camera_color_optical_frame"
-    truth: np.ndarray | None = None
+    truth: np.ndarray | None = None  # class ids from 0, and 255 for unlabelled
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,17 @@ class Reading:
     depth_info: str | None = None
     truth: str | None = None
     find_truth: bool = False
+    truth_classes: Path | None = None
+    ignore_id: int = UNLABELLED
     depth_scale: float | None = None  # metres per unit
     max_stamp_gap: float | None = None  # seconds
     depth_stamp_offset: float = 0.0
     skip_bad_frames: bool = False
     fps: float = 30.0  # of frames that have no stamps
 
-    def pairer(self, default_gap: int) -> Pairer:
+    def pairer(self, default_gap: float = MAX_GAP / SECOND) -> Pairer:
         """Make the node's pairer, with longer queues: a recorder may lag on one topic."""
-        gap = default_gap / SECOND if self.max_stamp_gap is None else self.max_stamp_gap
+        gap = default_gap if self.max_stamp_gap is None else self.max_stamp_gap
         if not (0 <= gap <= 3600 and abs(self.depth_stamp_offset) < 2**31):
             raise ValueError("the stamp gap and offset are in seconds, and the gap is from 0 up")
         return Pairer(round(gap * SECOND), round(self.depth_stamp_offset * SECOND), queue_size=120)
@@ -75,7 +77,7 @@ class Recording(ABC):
     bag: "Bag | None" = None
     metric = True  # whether depth has a unit
     has_truth = False
-    truth_classes: dict[int, str] | None = None  # None: the truth holds the model's own ids
+    truth_classes: tuple[str, ...] | None = None  # None: the truth holds the model's own ids
 
     def __init__(self, path: Path, reading: Reading) -> None:
         if not 0.001 <= reading.fps <= 1000:
@@ -99,8 +101,8 @@ class Recording(ABC):
             if isinstance(frame, ValueError):
                 self.skip(frame)
                 continue
-            if not count and (warning := unit_warning(frame.depth)):
-                logger.warning("warning: %s; if so, pass --depth-scale 0.001", warning)
+            if not (count or self.reading.depth_scale) and (doubt := unit_warning(frame.depth)):
+                raise ValueError(f"{self.path}: {doubt}. If so, pass --depth-scale 0.001")
             count += 1
             yield frame
         if not count:

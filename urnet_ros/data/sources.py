@@ -13,6 +13,7 @@ from urnet_ros.data.files import open_folder
 from urnet_ros.data.folders import find_folder
 from urnet_ros.data.layouts import open_dataset
 from urnet_ros.data.recording import Frame, Reading, Recording
+from urnet_ros.frames.labels import UNLABELLED
 
 
 def open_recording(path: Path, reading: Reading | None = None) -> Recording:
@@ -37,8 +38,10 @@ def open_source(path: Path, split: str, reading: Reading) -> Recording:
     is_plain = (reading.color or find_folder(path, "color")) and not find_folder(path, "labels")
     if is_bag(path) or is_plain:
         return open_recording(path, reading)
-    if reading.depth_scale is not None:
-        raise ValueError("a data set states its depth scale in its dataset.yaml")
+    if reading.depth_scale is not None or reading.ignore_id != UNLABELLED or reading.truth_classes:
+        raise ValueError(
+            "a data set has its own classes.txt, and its scale and ignore id in dataset.yaml"
+        )
     return DatasetRecording(path, open_dataset(path, split), reading)
 
 
@@ -52,7 +55,7 @@ class DatasetRecording(Recording):
         if dataset.task not in ("semantic", "saliency"):
             raise ValueError(f"{path} is a {dataset.task} data set; expected labels for each pixel")
         self.dataset, self.expected, self.metric = dataset, len(dataset), dataset.metric
-        self.truth_classes = dict(enumerate(dataset.label_set.names))
+        self.truth_classes = dataset.label_set.names
 
     def loaders(self) -> Iterator[Callable[[], Frame]]:
         return (partial(self._load, index) for index in range(self.expected))

@@ -18,7 +18,6 @@ from urnet_ros.data.sources import DatasetRecording
 from urnet_ros.evaluation.ensemble import Ensemble
 from urnet_ros.evaluation.scores import Scores, translation
 from urnet_ros.frames.depth import has_reading
-from urnet_ros.frames.labels import UNLABELLED
 from urnet_ros.runtime.segmenter import Segmenter
 
 
@@ -30,7 +29,6 @@ class Protocol:
     flip: bool = False
     holes: Sequence[Path] = ()  # folders of real depth images, whose holes are cut into depth
     no_depth: bool = False
-    ignore_id: int = UNLABELLED
 
     def __str__(self) -> str:
         holes = f"with the holes of {', '.join(map(str, self.holes))}" if self.holes else ""
@@ -66,11 +64,8 @@ def evaluate(
     if isinstance(recording, DatasetRecording) and recording.dataset.task == "saliency":
         return Evaluation(about | _saliency(recording, frames, segmenter, ensemble), None)
 
-    truth = other = None
-    if recording.has_truth:
-        truth = translation(recording.truth_classes, segmenter, protocol.ignore_id)
-    if second:
-        other = translation(dict(enumerate(second.classes)), segmenter)
+    truth = translation(recording.truth_classes, segmenter) if recording.has_truth else None
+    other = translation(second.classes, segmenter) if second else None
     scores = Scores(segmenter.label_set, truth, other)
     first: Labeller = ensemble if protocol.multi_scale or protocol.flip else segmenter
     start = time.perf_counter()

@@ -3,7 +3,7 @@
 import heapq
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,18 +135,15 @@ class Scores:
         return found
 
 
-def translation(
-    names: dict[int, str] | None, to: Segmenter, ignore_id: int = UNLABELLED
-) -> Translation:
+def translation(names: Sequence[str] | None, to: Segmenter) -> Translation:
     """Translate labels with these class names, or else the model's own ids, for a Segmenter."""
-    own = to.info.label_set.names
-    merged = dict(zip(own, to.targets, strict=True))
-    return Translation(names or dict(enumerate(own)), to.label_set, merged, ignore_id)
+    merged = dict(zip(to.info.label_set.names, to.targets, strict=True))
+    return Translation(names, to.label_set, merged)
 
 
 def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -> Confusion:
     """Count `model`'s labels against `reference`'s: see `.pixel_accuracy` and `.miou`."""
-    translate = translation(dict(enumerate(reference.classes)), model)
+    translate = translation(reference.classes, model)
     confusion = Confusion(len(model.classes))
     for _, (ours, theirs) in label_frames(frames, model, reference):
         confusion.add(translate(theirs.labels), ours.labels)

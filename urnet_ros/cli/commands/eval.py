@@ -24,6 +24,7 @@ def command(
     overwrite: options.Overwrite = False,
     split: options.Split = "val",
     truth: options.Truth = None,
+    truth_classes: options.TruthClasses = None,
     ignore_id: options.IgnoreId = 255,
     color: options.Color = None,
     depth: options.Depth = None,
@@ -56,13 +57,15 @@ def command(
         depth_info=depth_info,
         truth=truth,
         find_truth=True,
+        truth_classes=truth_classes,
+        ignore_id=ignore_id,
         depth_scale=depth_scale,
         max_stamp_gap=max_stamp_gap,
         depth_stamp_offset=depth_stamp_offset,
         skip_bad_frames=skip_bad_frames,
     )
     recording = open_source(source, split, reading)
-    protocol = Protocol(multi_scale, flip, holes or (), no_depth, ignore_id)
+    protocol = Protocol(multi_scale, flip, holes or (), no_depth)
     open_segmenter = model_options.open_segmenter
     with result_files(json, report, overwrite, recording.inputs) as save:
         segmenter = open_segmenter(

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from urnet_ros.data.alignment import Aligner
 from urnet_ros.data.bags import extrinsics
+from urnet_ros.data.bags.layout import METADATA
 from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.bags.topics import choose_topics
 from urnet_ros.data.bags.truth import TruthStream, truth_classes
@@ -17,7 +19,7 @@ from urnet_ros.data.recording import Frame, Reading, Recording
 from urnet_ros.frames.calibration import Calibration, misalignment
 from urnet_ros.frames.decode import decode_color, decode_depth, decode_labels
 from urnet_ros.frames.depth import rescaled
-from urnet_ros.frames.pairing import MAX_GAP, SECOND, stamp_of
+from urnet_ros.frames.pairing import MAX_GAP, SECOND, Pairer, stamp_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +27,7 @@ _ADVICE = (
     "Choose an aligned topic with --depth; or record one (RealSense: align_depth.enable:=true), "
     "or both camera_info topics and /tf_static"
 )
+_GLANCE = 15  # frames that are looked at before the work starts
 _MILLISECOND = SECOND / 1000
 
 
@@ -41,6 +44,7 @@ class BagRecording(Recording):
     def __init__(self, bag: Bag, reading: Reading) -> None:
         super().__init__(bag.path, reading)
         self.bag = bag
+        self.inputs += [*bag.layout.files, bag.path / METADATA]
         with naming(bag.path):
             self.topics = topics = choose_topics(bag, reading)
             first = bag.first(topic for topic in topics if topic)
@@ -49,19 +53,20 @@ class BagRecording(Recording):
             self.depth_scale = reading.depth_scale
             if self.depth_scale is None:
                 self.depth_scale = extrinsics.viewer_depth_scale(bag, topics.depth)
-            self._check_first_frames(first[topics.color], first[topics.depth])
+            self._check_first_frames()
         self.expected = min(bag.topics[topic].msgcount for topic in topics[:2])
         self.fps = self._first_rate() or reading.fps
         self.has_truth = topics.truth is not None
-        self.truth_classes = truth_classes(bag, topics.truth) if topics.truth else None
+        if topics.truth:
+            self.truth_classes, self._truth_ids = truth_classes(bag, topics.truth, reading)
         # The Viewer's two sensors run free, so the pairer's half a frame is the only limit.
-        self._default_gap = SECOND // 5 if extrinsics.viewer_stream(topics.color) else MAX_GAP
+        usual_gap = 0.2 if extrinsics.viewer_stream(topics.color) else MAX_GAP / SECOND
+        self.max_stamp_gap = usual_gap if reading.max_stamp_gap is None else reading.max_stamp_gap
         self._start_pass()
 
-    @property
-    def registers(self) -> bool:
-        """Whether depth is redrawn from the colour camera's place."""
-        return self._align.registers
+    def new_pairer(self) -> Pairer:
+        """Make a pairer with this recording's limits."""
+        return self.reading.pairer(self.max_stamp_gap)
 
     def loaders(self) -> Iterator[Callable[[], Frame]]:
         self._start_pass()
@@ -87,7 +92,7 @@ class BagRecording(Recording):
             "unpaired_color": pairer.unpaired,
             "unpaired_depth": pairer.depth.received - pairer.paired,
             "skipped": self.skipped,
-            "depth_registered": self.registers,
+            "depth_registered": self._align.registers,
         }
         if (steps > 0).any():
             found["pair_rate_hz"] = float(SECOND / steps[steps > 0].mean())
@@ -100,7 +105,7 @@ class BagRecording(Recording):
         return found
 
     def _start_pass(self) -> None:
-        self._pairer = self.reading.pairer(self._default_gap)
+        self._pairer = self.new_pairer()
         self._stamps: list[int] = []
         self._gaps: list[int] = []
         self._truth_used = 0
@@ -126,7 +131,7 @@ class BagRecording(Recording):
         with naming(f"{self.path}, frame {index} (stamp {seconds})"):
             rgb = decode_color(color.message)
             aligned = self._align(self._depth(depth.message), rgb.shape[:2])
-            labels = None if truth is None else decode_labels(truth)
+            labels = None if truth is None else self._truth_ids(decode_labels(truth))
         name = f"{index:06}_{seconds}"
         return Frame(name, rgb, aligned, stamp, color.time, header.frame_id, labels)
 
@@ -148,17 +153,25 @@ class BagRecording(Recording):
             )
         return Aligner(color, depth, pose, _ADVICE)
 
-    def _check_first_frames(self, color: Any, depth: Any) -> None:
+    def _check_first_frames(self) -> None:
         """Fail before a model is loaded if the topics are of the wrong kind or unaligned."""
-        with naming(self.topics.color):
-            self._size = decode_color(color).shape[:2]
-        with naming(self.topics.depth):
-            self.aligned_depth(depth)
+        self._size = self._first_image(self.topics.color, decode_color).shape[:2]
+        depth = self._first_image(self.topics.depth, self._depth)
+        self.alters_depth = self._align(depth, self._size) is not depth or bool(self.depth_scale)
+
+    def _first_image(self, topic: str, decode: Callable[[Any], np.ndarray]) -> np.ndarray:
+        for record in islice(
+            self.bag.records([topic]), _GLANCE if self.reading.skip_bad_frames else 1
+        ):
+            try:
+                return decode(record.message())
+            except ValueError as error:
+                failure = f"{topic}: {error}"
+        raise ValueError(failure)
 
     def _first_rate(self) -> float:
         """Estimate the colour camera's rate from its first frames."""
-        records = zip(range(15), self.bag.records([self.topics.color]), strict=False)
-        steps = np.diff([record.time for _, record in records])
+        steps = np.diff([x.time for x in islice(self.bag.records([self.topics.color]), _GLANCE)])
         return float(SECOND / steps.mean()) if steps.any() else 0.0
 
     def _why_no_pairs(self) -> str:

@@ -54,7 +54,7 @@ def write_camera(recording: Recording, path: Path, storage: str, overwrite: bool
         frames = with_progress(recording.frames(), recording.expected, "Writing")
         for index, frame in enumerate(frames):
             if not index and recording.truth_classes:
-                classes = LabelSet.from_names(list(recording.truth_classes.values()))
+                classes = LabelSet.from_names(recording.truth_classes)
                 _write_classes(bag, TRUTH, frame, classes, 0)
             bag.write(_record(COLOR_TOPIC, IMAGE, image_fields(frame.rgb, "rgb8"), frame))
             bag.write(_record(DEPTH_TOPIC, IMAGE, depth_fields(frame.depth), frame))

@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.bags.types import CAMERA_INFO, IMAGE_TYPES
 from urnet_ros.data.recording import Reading
-from urnet_ros.frames.decode import decode_color, decode_depth, decode_labels, encoding_of
+from urnet_ros.frames.decode import (
+    COLOR_ENCODINGS,
+    DEPTH_ENCODINGS,
+    LABEL_ENCODINGS,
+    decode_color,
+    decode_depth,
+    decode_labels,
+    encoding_of,
+    is_compressed,
+)
 
 _TRANSPORTS = ("", "/compressed", "/compressedDepth")  # from the best
 _OWN = re.compile(r"(^|/)urnet/")
@@ -17,6 +26,11 @@ _TRUTH = re.compile(r"truth|label|semantic|segment|(^|[/_])gt([/_]|$)")
 _NOT_A_CAMERA = re.compile(rf"{_TRUTH.pattern}|overlay|mask|confidence")
 _INFRARED = re.compile(r"infra|(^|[/_])ir([/_]|$)")
 _ALIGNED = re.compile(r"depth_to_(color|rgb)|registered")
+_ENCODINGS = {
+    decode_color: COLOR_ENCODINGS,
+    decode_depth: DEPTH_ENCODINGS,
+    decode_labels: LABEL_ENCODINGS,
+}
 _MAX_LISTED = 20
 
 
@@ -80,6 +94,8 @@ def _named(bag: Bag, name: str | None, types: tuple[str, ...]) -> str | None:
 
 
 def _failure(message: Any, decode: Callable[[Any], Any]) -> str | None:
+    if encoding_of(message) in _ENCODINGS[decode] and not is_compressed(message):
+        return None  # even if this one frame is damaged
     try:
         decode(message)
     except ValueError as error:

@@ -6,9 +6,14 @@ from typing import Any
 from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.bags.topics import base_topic
 from urnet_ros.data.bags.types import LABEL_INFO, LABEL_SET
+from urnet_ros.data.layouts.common import LabelIds
+from urnet_ros.data.layouts.lists import read_classes
+from urnet_ros.data.recording import Reading
+from urnet_ros.frames.labels import UNLABELLED
 from urnet_ros.frames.pairing import SECOND, stamp_of
 
 _TOLERANCE = SECOND // 200  # less than half a frame at 90 Hz
+_VISION_MSGS_UNLABELLED = {255, 65535}
 
 
 class TruthStream:
@@ -30,12 +35,28 @@ class TruthStream:
         return found
 
 
-def truth_classes(bag: Bag, truth: str) -> dict[int, str] | None:
-    """Read the class names from a LabelSet or LabelInfo topic beside the labels, if any."""
+def truth_classes(
+    bag: Bag, truth: str, reading: Reading
+) -> tuple[tuple[str, ...] | None, LabelIds]:
+    """Give the truth's class names, if they are known, and what numbers its ids from 0."""
+    if reading.truth_classes:
+        classes, ids = read_classes(reading.truth_classes, [reading.ignore_id])
+        return classes.names, ids
+    named = _names_beside(bag, truth)
+    ignored = {reading.ignore_id, *(_VISION_MSGS_UNLABELLED - named.keys())}
+    if not named:
+        return None, LabelIds({i: i for i in range(UNLABELLED)}, sorted(ignored))
+    kept = [stored for stored in sorted(named) if stored not in ignored][:UNLABELLED]
+    ids = LabelIds({stored: i for i, stored in enumerate(kept)}, sorted(ignored))
+    return tuple(named[stored] for stored in kept), ids
+
+
+def _names_beside(bag: Bag, truth: str) -> dict[int, str]:
+    """Read a LabelSet or LabelInfo topic in the labels' namespace, if there is one."""
     namespace = dirname(base_topic(truth))
     beside = [x for x in bag.topics_of(LABEL_SET, LABEL_INFO) if dirname(x) == namespace][:1]
     for topic, message in bag.first(beside).items():
         if bag.topics[topic].msgtype == LABEL_SET:
             return {entry.id: entry.name for entry in message.classes}
         return {entry.class_id: entry.class_name for entry in message.class_map}
-    return None
+    return {}

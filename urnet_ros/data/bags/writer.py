@@ -18,7 +18,6 @@ logger = logging.getLogger(__name__)
 _VERSIONS = range(4, 10)  # before 4, paths were relative to the bag's parent
 _STORAGES = {"mcap": rosbag2.StoragePlugin.MCAP, "sqlite3": rosbag2.StoragePlugin.SQLITE3}
 _VALID_TOPIC = re.compile(r"/?\w+(/\w+)*", re.ASCII)
-_NO_HASH = "RIHS00_" + "0" * 64
 _DEFAULT_TIME = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST,
@@ -31,6 +30,13 @@ _LATCHED = interfaces.Qos(
     _DEFAULT_TIME,
     False,
 )
+
+
+class _NoHash(str):
+    """The empty type hash of a Humble bag or an MCAP file, which rosbags takes only if true."""
+
+    def __bool__(self) -> bool:
+        return True
 
 
 class BagWriter:
@@ -58,7 +64,9 @@ class BagWriter:
         return [name for name in bag.topics if name in self._connections]
 
     def _add(self, topic: str, type_: str, **options: Any) -> None:
-        self._connections[topic] = self._writer.add_connection(topic, type_, **options)
+        added = self._writer.add_connection(topic, type_, **options)
+        plain = added._replace(digest=str(added.digest))  # YAML cannot hold a `_NoHash`
+        self._connections[topic] = self._writer.connections[-1] = plain
 
 
 @contextmanager
@@ -87,4 +95,4 @@ def _ros2_options(topic: Any) -> dict[str, Any]:
     options = topic.ext._asdict()
     if topic.msgtype in typestore().types and not topic.msgdef.data:
         return options | {"typestore": typestore()}
-    return options | {"msgdef": topic.msgdef.data, "rihs01": topic.digest or _NO_HASH}
+    return options | {"msgdef": topic.msgdef.data, "rihs01": topic.digest or _NoHash()}

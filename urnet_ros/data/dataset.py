@@ -3,13 +3,11 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from multiprocessing.pool import ThreadPool
 from typing import Literal
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
+from urnet_ros.data.pipeline import parallel_map, with_progress
 from urnet_ros.frames.labels import UNLABELLED, LabelSet
 
 log = logging.getLogger(__name__)
@@ -50,14 +48,8 @@ class Dataset:
 
         Returns how many pixels (or classified images) each class has.
         """
-        console = Console(stderr=True)
-        with ThreadPool() as pool:  # Decoding releases the GIL.
-            each = pool.imap(self._count, self.names)
-            quiet = not console.is_terminal
-            counts = sum(
-                track(each, "Checking", len(self), console=console, transient=True, disable=quiet),
-                np.zeros(len(self.label_set.names), np.int64),
-            )
+        each = with_progress(parallel_map(self._count, self.names), len(self), "Checking")
+        counts = sum(each, np.zeros(len(self.label_set.names), np.int64))
         self._report_absent(counts)
         return counts
 

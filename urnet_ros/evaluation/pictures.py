@@ -46,7 +46,7 @@ def prior_maps(
     top, left, height, width = box.on_grid(grid)
     row = int(top + (pixel[1] + 0.5) / box.frame[0] * height)
     query = row * grid[1] + int(left + (pixel[0] + 0.5) / box.frame[1] * width)
-    tokens = geometry.depth.flatten(1), geometry.place.flatten(0, 1), slice(query, query + 1)
+    tokens = geometry.depth.flatten(1), geometry.place.flatten(1, 2), slice(query, query + 1)
     steps, apart = distances(*tokens)
     decay = prior(*tokens).exp()[0]
     panels = {
@@ -123,5 +123,4 @@ def draw(
         axis.set(title=title, xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[])
         if star:
             axis.plot(*star, "*", color="white", markeredgecolor="black", markersize=16)
-    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)

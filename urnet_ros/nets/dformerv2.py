@@ -133,6 +133,11 @@ def _stem(width: int) -> nn.Module:
     )
 
 
+def _normalised(x: Tensor) -> Tensor:
+    """A layer norm with no weights: a decoder's first layer does their work, if it reads `x`."""
+    return F.layer_norm(x.permute(0, 2, 3, 1), [int(x.shape[1])]).permute(0, 3, 1, 2)
+
+
 class DFormerV2Encoder(Encoder):
     """Four stages, at 1/4 to 1/32 of the input's size.
 
@@ -149,6 +154,8 @@ class DFormerV2Encoder(Encoder):
         decay: tuple[float, float] | None = None,
     ) -> None:
         super().__init__()
+        if not 0 <= drop_path < 1:
+            raise ValueError(f"drop_path is {drop_path}; expected at least 0 and less than 1")
         widths, blocks, heads, spreads, layer_scale, ratios = size
         self.widths = widths
         drops = (drop_path * index / (sum(blocks) - 1) for index in range(sum(blocks)))
@@ -168,7 +175,6 @@ class DFormerV2Encoder(Encoder):
             )
             for stage, width in enumerate(widths)
         )
-        self.norms = nn.ModuleList([nn.Identity(), *(nn.LayerNorm(width) for width in widths[1:])])
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
                 nn.init.normal_(layer.weight, std=0.02)
@@ -176,7 +182,7 @@ class DFormerV2Encoder(Encoder):
 
     def forward(self, rgb: Tensor, depth: Tensor) -> list[Tensor]:
         x, features = rgb, []
-        for stage, norm in zip(self.stages, self.norms, strict=True):
+        for stage in self.stages:
             x = stage(x, depth)
-            features.append(norm(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2))
+            features.append(_normalised(x) if features else x)
         return features

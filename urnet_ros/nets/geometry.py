@@ -26,7 +26,7 @@ class Geometry:
     """Where each token of a stage lies; the stage's blocks share it."""
 
     depth: Tensor  # N x H x W
-    place: Tensor  # H x W x 2: row and column
+    place: Tensor  # 1 x H x W x 2: row and column
     cos: Tensor  # 1 x HW x 1 x head width, for rotating queries and keys
     sin: Tensor
 
@@ -36,7 +36,7 @@ class Geometry:
         height, width = depth.shape[1:]
         # Indices reach tens of thousands, so these stay float32 whatever the network runs in.
         rows, columns = (torch.arange(n, device=depth.device).float() for n in (height, width))
-        place = torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1)
+        place = torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1)[None]
         rates = 1 / 10000 ** torch.linspace(0, 1, head_width // 2, device=depth.device)
         angles = (rows[:, None] * width + columns).view(1, -1, 1, 1) * rates.repeat(2)
         return cls(depth, place, angles.cos(), angles.sin())
@@ -65,8 +65,9 @@ def linear_rates(heads: int, low: float, high: float) -> list[float]:
 
 def distances(depth: Tensor, place: Tensor, queries: slice) -> tuple[Tensor, Tensor]:
     """Equations 2 and 1: how many steps on the grid, and how much depth, part two tokens."""
-    steps = (place[queries, None] - place).abs().sum(-1)[None, None]
-    return steps.to(depth.dtype), (depth[:, None, queries, None] - depth[:, None, None]).abs()
+    steps = (place[:, queries, None] - place[:, None]).abs().sum(-1)
+    apart = (depth[:, None, queries, None] - depth[:, None, None]).abs()
+    return steps[:, None].to(depth.dtype), apart
 
 
 class GeometryPrior(nn.Module):
@@ -83,7 +84,7 @@ class GeometryPrior(nn.Module):
             self.memory = nn.Parameter(torch.ones(2, len(rates) if join == "conv" else 1))
 
     def forward(self, depth: Tensor, place: Tensor, queries: slice) -> Tensor:
-        """Depths (B x L) and places (L x 2) give B x heads x queries x L."""
+        """Depths (B x L) and places (B or 1 x L x 2) give B x heads x queries x L."""
         steps, apart = distances(depth, place, queries)
         log_rates = self.log_rates[:, None, None]
         if self.priors != "both":
@@ -134,13 +135,15 @@ class GeometryAttention(nn.Module):
         """Along each row, then along each column."""
         query, key, value = (x.unflatten(1, geometry.depth.shape[1:]) for x in (query, key, value))
         rows = [x.flatten(0, 1) for x in (query, key, value, geometry.depth)]
-        value = self._attend(*rows, geometry.place[0]).reshape(value.shape)
+        value = self._attend(*rows, geometry.place[:, 0]).reshape(value.shape)
         columns = [x.transpose(1, 2).flatten(0, 1) for x in (query, key, value, geometry.depth)]
-        value = self._attend(*columns, geometry.place[:, 0])
+        value = self._attend(*columns, geometry.place[:, :, 0])
         return value.unflatten(0, (-1, query.shape[2])).transpose(1, 2)
 
     def _over_all(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
-        depth, place = geometry.depth.flatten(1), geometry.place.flatten(0, 1)
+        depth = geometry.depth.flatten(1)
+        # Tied to the input, or an exporter would store gigabytes of distances as constants.
+        place = geometry.place.flatten(1, 2) + 0 * depth[..., None]
         return self._attend(query, key, value, depth, place)
 
     def _attend(self, *sequences: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import re
 
+import torch
 from torch import Tensor
 
 Tensors = dict[str, Tensor]
@@ -37,7 +38,7 @@ _RENAMES = {
         for stage in range(3)
         for theirs, ours in [("reduction", "conv"), ("norm", "norm")]
     },
-    **{rf"^extra_norms\.{stage}": f"encoder.norms.{stage + 1}" for stage in range(3)},
+    r"^extra_norms": "output_norms",
     r"^decode_head\.squeeze": "decoder.gather.merge",
     r"^decode_head\.hamburger\.ham_in\.conv": "decoder.lower",
     r"^decode_head\.hamburger\.ham_out": "decoder.upper",
@@ -60,7 +61,9 @@ def translate(theirs: Tensors) -> Tensors:
             _split_rotary_pairs(ours, name.removesuffix("prior.log_rates"), len(ours[name]))
         elif name.endswith(".running_var"):
             _absorb_into_norm(ours, name.removesuffix("norm.running_var"))
-    return ours
+    if "decoder.gather.merge.conv.weight" in ours:
+        _absorb_output_norms(ours, "decoder.gather.merge.")
+    return {name: tensor for name, tensor in ours.items() if not name.startswith("output_norms")}
 
 
 def _renamed(name: str) -> str | None:
@@ -85,3 +88,14 @@ def _absorb_into_norm(ours: Tensors, layer: str) -> None:
         ours[variance] = ours[variance] + _EXTRA_DECODER_EPSILON
     else:
         ours[mean] = ours[mean] - ours.pop(f"{layer}conv.bias")
+
+
+def _absorb_output_norms(ours: Tensors, layer: str) -> None:
+    """Move the scales and shifts of the encoder's output norms into the layer that reads them."""
+    scale, shift = (
+        torch.cat([ours[f"output_norms.{stage}.{kind}"] for stage in range(3)])
+        for kind in ("weight", "bias")
+    )
+    weight, mean = f"{layer}conv.weight", f"{layer}norm.running_mean"
+    ours[mean] = ours[mean] - ours[weight].flatten(1) @ shift
+    ours[weight] = ours[weight] * scale[:, None, None]

@@ -26,23 +26,19 @@ _BY_FIRST_WIDTH = {
 }
 # A checkpoint holds none of this. The authors' loader feeds BGR, except for SUN RGB-D.
 _BY_CLASS_COUNT = {40: (nyu40, (480, 640), "bgr"), 37: (sun37, (530, 730), "rgb")}
-_NOT_THEIRS = ("decoder.factorise.bases",)
-_NOT_PRETRAINED = ("encoder.norms.",)
+_NOT_LEARNT = ("factorise.bases", "num_batches_tracked")
 
 
 def import_checkpoint(
     path: Path, output: Path, classes: Path | None = None, channels: Channels | None = None
 ) -> ModelInfo:
     """Write `output`. An ImageNet checkpoint gives an encoder alone, for a recipe's `init`."""
-    if output.exists():
-        raise ValueError(f"{output} exists; choose a new name")
     tensors = _read(path)
     info = _describe(path, tensors, classes)
     if channels:
         info = replace(info, normalisation=replace(STRETCHED, channels=channels))
     net = info.build()
-    _fill(net, tensors, path, optional=_NOT_THEIRS if info.label_set.names else _NOT_PRETRAINED)
-    output.parent.mkdir(parents=True, exist_ok=True)
+    _fill(net, tensors, path)
     weights.save(output, net, info)
     return info
 
@@ -80,11 +76,11 @@ def _describe(path: Path, tensors: Tensors, classes: Path | None) -> ModelInfo:
     return ModelInfo(name, size, label_set, normalisation, {"decoder_width": decoder_width})
 
 
-def _fill(net: Network, tensors: Tensors, path: Path, optional: tuple[str, ...]) -> None:
+def _fill(net: Network, tensors: Tensors, path: Path) -> None:
     """Load every tensor or none: a network that is partly random would still give labels."""
     needed = net.state_dict()
     for key in sorted(needed.keys() | tensors.keys()):
-        if key not in tensors and key.startswith(optional):
+        if key.endswith(_NOT_LEARNT):
             continue
         if key not in tensors or key not in needed or tensors[key].shape != needed[key].shape:
             raise ValueError(f"{path} is not a published DFormerv2: {key} is missing or differs")

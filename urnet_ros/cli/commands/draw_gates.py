@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from urnet_ros.cli.options import Model
+from urnet_ros.cli.recording_options import Overwrite
 
 
 def command(
@@ -13,11 +14,14 @@ def command(
     depth: Annotated[Path, typer.Argument(help="Its depth, in 16-bit millimetres.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The picture to write.")],
     model: Model = "urnet-t",
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw the gates with which URNet's colour and depth streams weigh each other."""
     from urnet_ros.data.images import read_color, read_depth
+    from urnet_ros.data.staging import staged
     from urnet_ros.evaluation.pictures import draw, gate_maps
 
     frame = read_color(rgb), read_depth(depth)
-    draw(output, *frame, gate_maps(*frame, model))
+    with staged([output], overwrite, [rgb, depth]) as (draft,):
+        draw(draft, *frame, gate_maps(*frame, model))
     typer.echo(f"Wrote {output}")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from urnet_ros.cli.recording_options import Overwrite
+
 
 def command(
     rgb: Annotated[Path, typer.Argument(help="A colour image.")],
@@ -14,11 +16,14 @@ def command(
     model: Annotated[
         str | None, typer.Option(help="A DFormerv2; default: the prior before any training.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw DFormerv2's geometry prior for one pixel."""
     from urnet_ros.data.images import read_color, read_depth
+    from urnet_ros.data.staging import staged
     from urnet_ros.evaluation.pictures import draw, prior_maps
 
     frame = read_color(rgb), read_depth(depth)
-    draw(output, *frame, prior_maps(*frame, pixel, model), pixel)
+    with staged([output], overwrite, [rgb, depth]) as (draft,):
+        draw(draft, *frame, prior_maps(*frame, pixel, model), pixel)
     typer.echo(f"Wrote {output}")

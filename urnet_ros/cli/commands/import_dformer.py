@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from urnet_ros.cli.recording_options import Overwrite
+
 
 def command(
     checkpoint: Annotated[
@@ -18,11 +20,14 @@ def command(
         Literal["rgb", "bgr"] | None,
         typer.Option(help="The order it was trained on; default: as the authors' loader."),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Turn a checkpoint by DFormerv2's authors into a weights file."""
+    from urnet_ros.data.staging import staged
     from urnet_ros.training.dformer_import import import_checkpoint
 
-    info = import_checkpoint(checkpoint, output, classes, channels)
+    with staged([output], overwrite, [checkpoint]) as (draft,):
+        info = import_checkpoint(checkpoint, draft, classes, channels)
     count = len(info.label_set.names)
     kind = f"with {count} classes" if count else "encoder, for a recipe's init"
     order = info.normalisation.channels.upper()

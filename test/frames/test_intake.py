@@ -24,8 +24,8 @@ def test_a_sound_frame_passes():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((pair(size=(48, 85)),), "Depth not aligned: colour is 64x48, depth 85x48"),
-        ((pair(), COLOR, Calibration(64, 48, 39, 39, 32, 24)), "Depth not aligned: .*calibrations"),
+        ((pair(size=(48, 85)),), "Unaligned depth: colour is 64x48, depth 85x48"),
+        ((pair(), COLOR, Calibration(64, 48, 39, 39, 32, 24)), "Unaligned depth: .*calibrations"),
         ((pair(2000, np.float32),), "Wrong depth unit: .*millimetres"),
         ((Pair(*pair()[::-1]),), "Frame dropped: .*16UC1"),
     ],

@@ -42,10 +42,14 @@ def take_in(
     """Decode a pair, and refuse it if labels made from it would be wrong."""
     try:
         rgb, depth = decode_color(pair.color), decode_depth(pair.depth)
+        color_calibration = _if_it_fits(color_calibration, rgb)
+        reason = _why_unaligned(
+            rgb, depth, color_calibration, _if_it_fits(depth_calibration, depth)
+        )
     except ValueError as error:
         raise UnusableFrame("Frame dropped", str(error)) from None
-    color_calibration = _if_it_fits(color_calibration, rgb)
-    _check_alignment(rgb, depth, color_calibration, _if_it_fits(depth_calibration, depth))
+    if reason:
+        raise UnusableFrame("Unaligned depth", f"{reason}. {ALIGN}")
     if depth_scale:
         depth = rescaled(depth, depth_scale)
     elif reason := unit_warning(depth):
@@ -63,14 +67,13 @@ def _if_it_fits(calibration: Calibration | None, image: np.ndarray) -> Calibrati
     return calibration if abs(stretch - 1) < _SHAPE_TOLERANCE else None
 
 
-def _check_alignment(
+def _why_unaligned(
     rgb: np.ndarray, depth: np.ndarray, color: Calibration | None, other: Calibration | None
-) -> None:
+) -> str | None:
     if rgb.shape[:2] != depth.shape:
         sizes = [f"{image.shape[1]}x{image.shape[0]}" for image in (rgb, depth)]
-        raise UnusableFrame("Depth not aligned", f"colour is {sizes[0]}, depth {sizes[1]}. {ALIGN}")
-    if color and other and (reason := misalignment(color, other)):
-        raise UnusableFrame("Depth not aligned", f"{reason}. {ALIGN}")
+        return f"colour is {sizes[0]}, depth {sizes[1]}"
+    return misalignment(color, other) if color and other else None
 
 
 def _doubt(sample: np.ndarray, valid: float) -> Finding | None:

@@ -55,7 +55,10 @@ class Scene:
     @cached_property
     def color_labels(self) -> np.ndarray:
         """Each pixel in the exact colour of its class."""
-        return cv2.applyColorMap(self.segmentation.labels, self.label_set.palette[:, None])
+        # Looking up one word for each pixel is twice as fast as three bytes.
+        words = cv2.cvtColor(self.label_set.palette[None], cv2.COLOR_RGB2RGBA).view(np.int32)
+        rgba = cv2.LUT(self.segmentation.labels, words)[..., None].view(np.uint8)
+        return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
 
     def overlay(self) -> np.ndarray:
         """Blend the classes' colours into the camera's image."""
@@ -73,16 +76,16 @@ class Scene:
         height, width = self.depth.shape
         ray_x, ray_y = self.camera.rays()
         words = np.empty((height, width, POINT.itemsize // 4), np.float32)
-        rows = max(1, _BAND // width)
+        rows, result = max(1, _BAND // width), self.segmentation
         for top in range(0, height, rows):
             band = slice(top, top + rows)
             z = self._metres[band].copy()
             z[z == 0] = np.nan
             color = cv2.cvtColor(self.rgb[band], cv2.COLOR_RGB2BGRA).view(np.uint32)[..., 0]
             color &= 0xFFFFFF  # with alpha set, bright reds would read as NaN
-            label = self.segmentation.confidence[band].astype(np.uint32) << 8
-            label |= self.segmentation.labels[band]
-            planes = [z * ray_x, z * ray_y[band], z, color.view(np.float32), label.view(np.float32)]
+            zero = np.zeros(z.shape, np.uint8)
+            label = cv2.merge([result.labels[band], result.confidence[band], zero, zero])
+            planes = [z * ray_x, z * ray_y[band], z, color.view("f4"), label.view("f4")[..., 0]]
             cv2.merge(planes, words[band])
         return words.view(POINT)[..., 0]
 
@@ -101,15 +104,18 @@ class Scene:
             return np.bincount(ids, runs, UNLABELLED + 1)
 
         pixels = by_class(np.diff(starts, append=labels.size))
+        scratch = np.empty_like(z)  # shared, since fresh pages cost more than the sums do
         centroids = np.full((UNLABELLED + 1, 3), np.nan)
         if self.calibration is not None:
             ray_x, ray_y = self.camera.rays()
-            run_z = by_run(z)
-            sums = by_run(z * ray_x), run_z * ray_y[starts // labels.shape[1], 0], run_z
-            readings = by_class(by_run((z > 0).astype(np.float32)))[:, None]
+            run_x, run_z = by_run(np.multiply(z, ray_x, out=scratch)), by_run(z)
+            sums = run_x, run_z * ray_y[starts // labels.shape[1], 0], run_z
+            readings = by_class(by_run(np.greater(z, 0, out=scratch)))[:, None]
             totals = np.stack([by_class(runs) for runs in sums], axis=1)
             np.divide(totals, readings, out=centroids, where=readings > 0)
-        nearest = _nearest(z, starts, ids)
+        # Positive floats sort as their bits do, and subtracting 1 wraps a hole round to the top.
+        bits = np.subtract(z.view(np.uint32), np.uint32(1), out=scratch.view(np.uint32))
+        nearest = _nearest(np.minimum.reduceat(bits.ravel(), starts), ids)
         return [
             ClassSummary(i, pixels[i] / labels.size, nearest[i], tuple(centroids[i].tolist()))
             for i in np.flatnonzero(pixels[:UNLABELLED]).tolist()
@@ -120,11 +126,9 @@ class Scene:
         return to_metres(self.depth)
 
 
-def _nearest(z: np.ndarray, starts: np.ndarray, ids: np.ndarray) -> list[float]:
-    """Give each id's smallest depth that is not a hole, or NaN."""
-    # Positive floats sort as their bits do, and subtracting 1 wraps a hole round to the top.
-    bits = z.view(np.uint32).ravel() - np.uint32(1)
+def _nearest(run_bits: np.ndarray, ids: np.ndarray) -> list[float]:
+    """Give each id's smallest depth, or NaN, from the runs' smallest bit patterns less 1."""
     smallest = np.full(UNLABELLED + 1, np.iinfo(np.uint32).max, np.uint32)
-    np.minimum.at(smallest, ids, np.minimum.reduceat(bits, starts))
+    np.minimum.at(smallest, ids, run_bits)
     nearest = (smallest + np.uint32(1)).view(np.float32)
     return np.where(nearest > 0, nearest, np.nan).tolist()

@@ -108,7 +108,7 @@ def _checked(name: str, value: Any) -> Any:
     return tuple(item for item in items if item != "")
 
 
-def _scalar(name: str, value: Any, kind: type) -> Any:
+def _scalar(name: str, value: Any, kind: Any) -> Any:
     rules = FIELDS[name].metadata
     if kind is float and type(value) is int:
         value = float(value)

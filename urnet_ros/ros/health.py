@@ -80,14 +80,17 @@ def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Finding]:
         detail = f"one frame has taken {busy:.0f} s so far. Try a smaller model or input_size."
         yield Finding("Back end is stalled", detail)
     wanted = pipeline.publishers.wanted()
-    held = ", ".join(f"~/{output.name}" for output in wanted if output.needs_calibration)
+    held = [f"~/{output.name}" for output in wanted if output.needs_calibration]
+    held += ["the centroids of ~/summary" for output in wanted if output.name == "summary"]
     frames_come = pipeline.valid_depth.values(now)
     if held and frames_come and pipeline.calibrated.silence(now) > PATIENCE:
         color = pipeline.color
         other_shape = f"it is for another shape of image ({color.calibration})"
         why = other_shape if color.calibration else color.calibration_fault or "nothing has come"
-        detail = f"{held} must wait for {color.info.topic}: {why}. Remap color/camera_info."
-        yield Finding("No calibration", detail)
+        detail = (
+            f"{', '.join(held)} must wait for {color.info.topic}: {why}. Remap color/camera_info."
+        )
+        yield Finding("No calibration", detail, any(out.needs_calibration for out in wanted))
     mask_is_wanted = any(output.name == "mask" for output in wanted)
     if mask_is_wanted and not pipeline.settings.mask_ids(pipeline.segmenter.label_set):
         yield Finding("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)

@@ -61,7 +61,7 @@ class SegmentNode(LifecycleNode):
         """Subscribe, and announce the classes."""
         return self._attempt(self._activate)
 
-    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+    def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         """Unsubscribe, so that not even receiving takes processor time."""
         if self._pipeline and not self._pipeline.close():
             self.worker_is_hung = True
@@ -69,7 +69,7 @@ class SegmentNode(LifecycleNode):
         self._pipeline = None
         return TransitionCallbackReturn.SUCCESS
 
-    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+    def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         """Free the model and withdraw the outputs."""
         if self._configured and not self.worker_is_hung:
             self._configured[1].close()

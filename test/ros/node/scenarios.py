@@ -2,6 +2,7 @@
 
 import array
 import random
+import time
 
 from rig import color, depth
 
@@ -44,7 +45,19 @@ def malformed(message, rng):
 
 def warm(rig, *outputs):
     """Send frames until every listener has heard one, so that none is still being matched."""
+    for received in outputs:
+        received.clear()
     rig.until(lambda: all(outputs), rig.stream())
+    # Nothing is under way any more once a last frame has come back.
+    stamp = time.time_ns() + 3600 * SECOND
+    rig.send(color(0, stamp), depth(0, stamp))
+    rig.until(lambda: all(stamp_of(received[-1]) == stamp for received in outputs))
+
+
+def restart_camera(rig):
+    for publisher in rig.publishers.values():
+        rig.node.destroy_publisher(publisher)
+    rig.camera()
 
 
 def labelled(rig, received, number, stamp, size=(48, 64)):

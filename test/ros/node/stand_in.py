@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from urnet_ros.frames.depth import to_metres
-from urnet_ros.frames.labels import Segmentation, nyu40
+from urnet_ros.frames.labels import LabelSet, Segmentation, nyu40
 from urnet_ros.ros.running import run
 
 GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
@@ -18,7 +18,7 @@ GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
 
 class StandIn:
     backend = description = "stand-in"
-    label_set = nyu40()
+    label_set = LabelSet.from_names([*nyu40().names, *map(str, range(40, 255))])
 
     def __init__(self, model):
         self.model, self.calls = model, 0

@@ -5,7 +5,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
 from rig import camera_info, color, depth, header, image
-from scenarios import PERIOD, warm
+from scenarios import PERIOD
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
 from urnet_ros.data.images import encode_image
@@ -85,7 +85,7 @@ def test_calibration_is_asked_for_and_tells_unaligned_depth_of_the_same_size(sta
     rig.publisher("color/camera_info", CameraInfo).publish(camera_info(focal=61.3))
     rig.until(lambda: points, send)
     rig.publisher("depth/camera_info", CameraInfo).publish(camera_info(focal=39.0))
-    assert "calibrations differ" in rig.says("Depth not aligned", send).message
+    assert "calibrations differ" in rig.says("Unaligned depth", send).message
 
 
 def test_stuck_stamps_and_lost_frames_are_reported(start):
@@ -119,8 +119,7 @@ def test_a_healthy_node_gives_its_figures(start):
     rig = start()
     labels = rig.listen("labels")
     rig.camera()
-    warm(rig, labels)
-    rig.until(lambda: rig.figures.get("delay_ms"), rig.stream())
+    rig.until(lambda: labels and rig.figures.get("delay_ms"), rig.stream())
     for key in ("color_rate_hz", "depth_rate_hz", "output_rate_hz", "labelled"):
         assert float(rig.figures[key]) > 0
     assert float(rig.figures["valid_depth_share"]) == pytest.approx(1)

@@ -4,7 +4,7 @@ import pytest
 from lifecycle_msgs.msg import Transition
 from rcl_interfaces.srv import DescribeParameters
 from rig import color, depth
-from scenarios import PERIOD, disturbances, labelled, play, send_malformed, warm
+from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
 from urnet_ros.frames.pairing import stamp_of
 from urnet_ros.frames.settings import FIELDS
@@ -21,7 +21,6 @@ def test_lifecycle_by_hand(start):
         assert rig.transition(Transition.TRANSITION_ACTIVATE)
         assert not rig.transition(Transition.TRANSITION_ACTIVATE)
         rig.camera()
-        labels.clear()
         warm(rig, labels)
         assert rig.transition(Transition.TRANSITION_DEACTIVATE)
         rig.until(lambda: not any(p.get_subscription_count() for p in rig.publishers.values()))
@@ -109,15 +108,11 @@ def test_a_slow_model_gets_the_newest_pair_and_drops_are_counted(start):
 def test_output_resumes_after_every_disturbance_and_no_pair_is_mismatched(start):
     rig = start()
     labels, confidence = rig.listen("labels"), rig.listen("confidence")
-    rig.camera()
-    warm(rig, labels, confidence)
     pairs = {}
     for name, frames in disturbances().items():
-        pairs[name] = play(rig, labels, confidence, frames)
-        for publisher in rig.publishers.values():  # the camera restarts
-            rig.node.destroy_publisher(publisher)
-        rig.camera()
+        restart_camera(rig)
         warm(rig, labels, confidence)
+        pairs[name] = play(rig, labels, confidence, frames)
     assert pairs["bag loops"] == 100
 
 
@@ -133,7 +128,7 @@ def test_a_busy_node_stops_cleanly(start, number):
     rig = start(model="slow")
     labels = rig.listen("labels")
     rig.camera()
-    warm(rig, labels)
+    rig.until(lambda: labels, rig.stream())
     assert rig.stop(number) == 0
     assert "Traceback" not in rig.log
     assert "[ERROR]" not in rig.log

@@ -41,10 +41,13 @@ def test_the_real_node_gives_what_the_segmenter_gives(start, random_model):
     assert (decode_labels(labels[0]) == expected.labels).all()
     assert (decode_labels(confidence[0]) == expected.confidence).all()
 
+    for stamp, size in enumerate([(1, 1), (1, 8192), (8192, 1)], 1):
+        assert labelled(rig, labels, 0, stamp, size).width == size[1]
+
     classes = rig.listen("classes")
     assert [c.name for c in rig.until(lambda: classes)[0].classes] == segmenter.classes
     assert rig.set("confidence_threshold", 1).successful
-    rig.until(lambda: set(labels[-1].data) == {255}, send)
+    rig.until(lambda: labels[-1].width == 64 and set(labels[-1].data) == {255}, send)
     assert rig.until(lambda: rig.figures.get("backend")) == "torch"
     assert rig.stop() == 0
 

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from urnet_ros.frames.labels import LabelSet
-from urnet_ros.frames.settings import Settings
+from urnet_ros.frames.outputs import LATCHED_OUTPUTS, OUTPUTS
+from urnet_ros.frames.settings import FIELDS, Settings
 
 
 @pytest.mark.parametrize(
@@ -49,3 +52,9 @@ def test_only_the_default_mask_class_may_be_missing():
     assert Settings().mask_ids(label_set) == ()
     with pytest.raises(ValueError, match="no class 'crop'"):
         Settings(mask_classes=("crop",)).mask_ids(label_set)
+
+
+def test_the_reference_lists_every_parameter_and_output():
+    page = (Path(__file__).parents[2] / "docs/node.md").read_text()
+    names = [*FIELDS, *(f"~/{output.name}" for output in (*OUTPUTS, *LATCHED_OUTPUTS))]
+    assert [name for name in names if f"`{name}`" not in page] == []

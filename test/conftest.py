@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -17,6 +20,16 @@ def _frame(height=120, width=180, seed=0):
     depth = cv2.resize(random.integers(500, 6000, (4, 6), np.uint16), (width, height))
     depth[: height // 5, : width // 5] = 0
     return rgb, depth
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_compile_cache(tmp_path_factory):
+    """Keeps the tests' models out of the user's cache, and Hugging Face's where it is."""
+    with pytest.MonkeyPatch.context() as patch:
+        usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(usual / "huggingface")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")

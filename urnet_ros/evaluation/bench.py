@@ -16,7 +16,7 @@ from urnet_ros.frames.outputs import image_fields
 from urnet_ros.frames.scene import Scene
 from urnet_ros.nets.layers import resize
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.letterbox import Size, letterbox
+from urnet_ros.runtime.letterbox import Size, letterboxed
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.runtime.segmenter import Segmenter
 
@@ -75,12 +75,12 @@ class Baseline:
         self.device = device
         self.net = net.to(device)
         self.normalise = Normalise(info.normalisation).to(device)
-        self.buffers = np.empty((1, *size, 3), np.uint8), np.empty((1, *size), np.float32)
+        self.size = size
 
     def __call__(self, rgb: np.ndarray, depth: np.ndarray) -> Iterator[str]:
         with torch.inference_mode():
-            letterbox(rgb, depth, self.normalise.rule, *(x[0] for x in self.buffers))
-            color, metres = (torch.from_numpy(x).to(self.device) for x in self.buffers)
+            arrays = letterboxed(rgb, depth, self.normalise.rule, self.size)
+            color, metres = (torch.from_numpy(x).to(self.device) for x in arrays)
             inputs = self.normalise(color.permute(0, 3, 1, 2).contiguous().float(), metres[:, None])
             self._wait()
             yield "prepare"

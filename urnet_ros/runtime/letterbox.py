@@ -88,6 +88,15 @@ def letterbox(
     return box
 
 
+def letterboxed(
+    rgb: np.ndarray, depth: np.ndarray | None, rule: Normalisation, size: Size
+) -> tuple[np.ndarray, np.ndarray]:
+    """A frame as a batch of one, in new buffers."""
+    buffers = np.empty((1, *size, 3), np.uint8), np.empty((1, *size), np.float32)
+    letterbox(rgb, depth, rule, buffers[0][0], buffers[1][0])
+    return buffers
+
+
 def _fit_color(rgb: np.ndarray, box: Box) -> np.ndarray:
     """Halve while that fits: as free of aliasing as area sampling, and several times faster."""
     while rgb.shape[0] >= 2 * box.height and rgb.shape[1] >= 2 * box.width:

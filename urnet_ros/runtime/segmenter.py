@@ -64,8 +64,10 @@ class Segmenter:
         backend, device, precision = (
             str(x or "auto").lower() for x in (backend, device, precision)
         )
-        source = Source(self.path, self.targets if label_set else ())
-        engine = open_backend(backend, source, device, precision, _checked_threads(threads or 0))
+        self.source = Source(self.path, self.targets if label_set else ())
+        engine = open_backend(
+            backend, self.source, device, precision, _checked_threads(threads or 0)
+        )
         self.backend, self.device, self.precision = engine.name, engine.device, engine.precision
         self.batch_size = engine.batch_size
         self._compiled = lru_cache(_KEPT_PROGRAMS)(engine.compile)

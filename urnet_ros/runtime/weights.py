@@ -33,12 +33,16 @@ class ModelInfo:
         return build(self.architecture, len(self.label_set.names), **self.options)
 
 
+def shipped() -> dict[str, Path]:
+    """The models that come with the package, by name."""
+    return {path.stem: path for path in sorted(resource("models").glob(f"*{SUFFIX}"))}
+
+
 def locate(model: str | Path) -> Path:
     """The file of a shipped model's name, or of a path."""
-    shipped = {path.stem: path for path in sorted(resource("models").glob(f"*{SUFFIX}"))}
-    path = shipped.get(str(model).lower(), Path(model).expanduser())
+    path = shipped().get(str(model).lower(), Path(model).expanduser())
     if not path.is_file():
-        raise ValueError(f"no model {str(model)!r}; expected a file or one of {list(shipped)}")
+        raise ValueError(f"no model {str(model)!r}; expected a file or one of {list(shipped())}")
     return path
 
 

@@ -8,12 +8,12 @@ import torch
 from urnet_ros.runtime.backends.base import Backend
 from urnet_ros.runtime.graph import Source
 
-# Each name's module and class, and the package that it needs.
-BACKENDS = {
-    "cuda": ("cuda", "CudaBackend", "torch"),
-    "openvino": ("openvino", "OpenVinoBackend", "openvino"),
-    "onnxruntime": ("onnx", "OnnxBackend", "onnxruntime"),
-    "torch": ("eager", "TorchBackend", "torch"),
+# Each name's module and class, and the packages that it needs.
+BACKENDS: dict[str, tuple[str, str, list[str]]] = {
+    "cuda": ("cuda", "CudaBackend", []),
+    "openvino": ("openvino", "OpenVinoBackend", ["openvino"]),
+    "onnxruntime": ("onnx", "OnnxBackend", ["onnxruntime", "onnx"]),
+    "torch": ("eager", "TorchBackend", []),
 }
 
 
@@ -23,16 +23,29 @@ def open_backend(name: str, source: Source, device: str, precision: str, threads
         name = _fastest(device)
     if name not in BACKENDS:
         raise ValueError(f"unknown back end {name!r}; expected one of {['auto', *BACKENDS]}")
-    module, class_name, package = BACKENDS[name]
-    if not find_spec(package):
-        raise ValueError(f"the {name} back end is not installed; run: pip install {package}")
+    module, class_name, _ = BACKENDS[name]
+    if missing := " ".join(_missing(name)):
+        raise ValueError(f"the {name} back end is not installed; run: pip install {missing}")
     backend = getattr(importlib.import_module(f"{__name__}.{module}"), class_name)
     return backend(source, device, precision, threads)
+
+
+def present(device: str = "auto") -> list[str]:
+    """The back ends worth comparing on a device, the fastest first."""
+    if (fastest := _fastest(device)) == "cuda":
+        return ["cuda", "torch"]
+    if device not in ("auto", "cpu"):
+        return [fastest]
+    return [name for name in BACKENDS if name != "cuda" and not _missing(name)]
+
+
+def _missing(name: str) -> list[str]:
+    return [package for package in BACKENDS[name][2] if not find_spec(package)]
 
 
 def _fastest(device: str) -> str:
     if device.startswith("cuda") or (device == "auto" and torch.cuda.is_available()):
         return "cuda"
-    if device.startswith(("auto", "cpu", "gpu", "npu")) and find_spec("openvino"):
+    if device.startswith(("auto", "cpu", "gpu", "npu")) and not _missing("openvino"):
         return "openvino"
     return "torch"

@@ -11,6 +11,12 @@ from urnet_ros.runtime.graph import Shape, Source
 from urnet_ros.runtime.letterbox import Box
 from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
 
+PRECISIONS = ("int8", "float16", "bfloat16", "float32")
+
+
+class PrecisionError(ValueError):
+    """A back end does not offer the precision that was asked for."""
+
 
 class Program(ABC):
     """Owns its input buffers: fill them, `run`, then read the results before the next run."""
@@ -53,9 +59,10 @@ class Backend(ABC):
         offered = self.precisions()
         self.precision = offered[0] if precision == "auto" else precision
         if self.precision not in offered:
-            raise ValueError(
+            hint = ". int8 needs OpenVINO on x86, and `urnet calibrate`" * (precision == "int8")
+            raise PrecisionError(
                 f"precision {precision!r} is not offered by the {self.name} back end for this"
-                f" model on {self.device}; expected one of {['auto', *offered]}"
+                f" model on {self.device}; expected one of {['auto', *offered]}{hint}"
             )
 
     @abstractmethod

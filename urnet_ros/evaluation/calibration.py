@@ -1,0 +1,55 @@
+"""Calibrate a model for int8, and keep the calibration only if the labels hold."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from urnet_ros.data.pipeline import with_progress
+from urnet_ros.data.recording import Frame, Recording
+from urnet_ros.runtime import int8, weights
+from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime.letterbox import letterboxed
+from urnet_ros.runtime.segmenter import Segmenter
+
+FRAMES = 64  # half to calibrate on, half to check
+MIN_AGREEMENT = 0.97
+_BLIND_EVERY = 4  # Cameras lose depth, so the ranges must hold without it too.
+
+
+def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
+    """Write a model's ranges beside it. Gives that file, and the share of labels that hold."""
+    source = Source(weights.locate(model))
+    frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
+    if len(frames) < 2:
+        raise ValueError(f"{recording.path} has one frame; expected at least two, better {FRAMES}")
+    ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2]))
+    with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
+        trial = Source(Path(shutil.copy(source.path, scratch)))
+        int8.save_ranges(trial, ranges)
+        agreement = _agreement(trial.path, frames[1::2])
+    if agreement < MIN_AGREEMENT:
+        raise ValueError(
+            f"int8 keeps only {agreement:.1%} of float32's labels; expected {MIN_AGREEMENT:.0%}."
+            " Nothing was written"
+        )
+    int8.save_ranges(source, ranges)
+    return int8.ranges_path(source), agreement
+
+
+def _inputs(source: Source, frames: Sequence[Frame]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    info = weights.read_info(source.path)
+    for count, frame in enumerate(with_progress(frames, len(frames), "Calibrating"), 1):
+        depth = frame.depth if count % _BLIND_EVERY else None
+        yield letterboxed(frame.rgb, depth, info.normalisation, info.input_size)
+
+
+def _agreement(model: Path, frames: Sequence[Frame]) -> float:
+    quick = Segmenter(model, backend="openvino", precision="int8")
+    exact = Segmenter(model, backend="torch", precision="float32")
+    pairs = ((quick(x.rgb, x.depth).labels, exact(x.rgb, x.depth).labels) for x in frames)
+    return float(
+        np.mean([(a == b).mean() for a, b in with_progress(pairs, len(frames), "Checking")])
+    )

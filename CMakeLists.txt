@@ -19,7 +19,9 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pyc
 
 option(URNET_PIP "setup.py runs this build, and pip installs the Python code itself" OFF)
 if(URNET_PIP)
-  install(PROGRAMS cmake/run_pip_script DESTINATION lib/${PROJECT_NAME} RENAME segment_node)
+  foreach(program segment_node urnet)
+    install(PROGRAMS cmake/run_pip_script DESTINATION lib/${PROJECT_NAME} RENAME ${program})
+  endforeach()
 else()
   include(cmake/install_python.cmake)
 endif()

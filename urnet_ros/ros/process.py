@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import rclpy
@@ -20,22 +20,38 @@ from urnet_ros.ros.transport import shared_memory_environment
 
 @dataclass(frozen=True)
 class Session:
-    """The node's process, and a client node in its namespace: `color/image`, `urnet/labels`."""
+    """A client in the node's namespace (`color/image`, `urnet/labels`), and the node's process."""
 
-    process: subprocess.Popen
     client: Node
     executor: SingleThreadedExecutor
+    process: subprocess.Popen | None = None
 
     def spin(self, seconds: float, until: Callable[[], Any] = lambda: False) -> bool:
         """Run the client's callbacks for a time, or until a condition holds; say if it does."""
         deadline = time.monotonic() + seconds
         while not until():
-            if self.process.poll() is not None:
+            if self.process and self.process.poll() is not None:
                 raise OSError("the node has stopped; its own message above says why")
             if (left := deadline - time.monotonic()) <= 0:
                 return False
             self.executor.spin_once(min(left, 0.1))
         return True
+
+
+@contextmanager
+def client_session(namespace: str) -> Iterator[Session]:
+    """Join the namespace of a node that something else runs."""
+    os.environ.update(shared_memory_environment())
+    with ExitStack() as stack:
+        context = rclpy.Context()
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(context.shutdown)
+        client = rclpy.create_node("client", namespace=namespace, context=context)
+        stack.callback(client.destroy_node)
+        executor = SingleThreadedExecutor(context=context)
+        stack.callback(executor.shutdown)
+        executor.add_node(client)
+        yield Session(client, executor)
 
 
 @contextmanager
@@ -46,22 +62,15 @@ def node_session(parameters: Mapping[str, Any]) -> Iterator[Session]:
     os.environ.update(
         {"ROS_LOCALHOST_ONLY": "1"} if is_humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
     )
-    os.environ.update(shared_memory_environment())
     command = [sys.executable, "-m", "urnet_ros.ros.main", "--ros-args", "-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-    with ExitStack() as stack:
+    with client_session(namespace) as session:
         process = subprocess.Popen(command)
-        stack.callback(_stop, process)
-        context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        stack.callback(context.shutdown)
-        client = rclpy.create_node("client", namespace=namespace, context=context)
-        stack.callback(client.destroy_node)
-        executor = SingleThreadedExecutor(context=context)
-        stack.callback(executor.shutdown)
-        executor.add_node(client)
-        yield Session(process, client, executor)
+        try:
+            yield replace(session, process=process)
+        finally:
+            _stop(process)
 
 
 def _stop(process: subprocess.Popen) -> None:

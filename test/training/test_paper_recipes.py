@@ -14,6 +14,7 @@ from urnet_ros.nets.dformerv2 import BASE, DFormerV2Encoder
 from urnet_ros.nets.urnet import URNetEncoder
 from urnet_ros.resources import resource
 from urnet_ros.runtime import weights
+from urnet_ros.runtime.export import export
 from urnet_ros.training.loop import train
 from urnet_ros.training.recipe import load_recipe
 
@@ -112,3 +113,22 @@ def test_saliency_is_learnt(tmp_path):
     model = run("urnet-saliency", tmp_path, dataset, "steps=100", "batch_size=4")
     labels = Segmenter(model, backend="torch")(dataset[1].rgb, dataset[1].depth).labels
     assert np.mean(labels == dataset[1].labels) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("dformerv2-b", {}),
+        ("dformerv2-s", {"decompose": False, "join": "conv", "decoder": "mlp"}),
+        ("urnet-t", {"mixer": "attention", "fusion": "add"}),
+        ("urnet-t", {"mixer": "xcit", "fusion": "concat", "decoder": "ham"}),
+    ],
+)
+def test_it_exports(name, options, tmp_path):
+    pytest.importorskip("onnxruntime")
+    torch.manual_seed(0)
+    info = weights.ModelInfo(name, (40, 56), LabelSet.from_names("ab"), options=options)
+    weights.save(tmp_path / "model", info.build(), info)
+    segmenter = Segmenter(tmp_path / "model", backend="torch")
+    errors = export(segmenter, tmp_path, ["onnx", "openvino"])
+    assert len(errors) == 2 and max(errors.values()) < 1e-4

@@ -77,7 +77,7 @@ def _first_prior(
 def gate_maps(rgb: np.ndarray, depth: np.ndarray, model: str | Path) -> Maps:
     """Both gates of each stage's last block."""
     net, info = weights.load(model)
-    stages = net.encoder.stages if isinstance(net.encoder, URNetEncoder) else []
+    stages = list(net.encoder.stages) if isinstance(net.encoder, URNetEncoder) else []
     last = [[x for x in stage.modules() if isinstance(x, LGA)][-1:] for stage in stages]
     if not any(last):
         raise ValueError(f"{model} has no LGA gates; expected a URNet")

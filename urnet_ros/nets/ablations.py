@@ -31,9 +31,8 @@ class SelfAttentionMixer(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         padded = F.pad(x, [0, -x.shape[3] % self.step, 0, -x.shape[2] % self.step])
         key, value = self.key_value(self.shrink(padded)).chunk(2, 1)
-        mixed = F.scaled_dot_product_attention(
-            *(_split_heads(part).transpose(2, 3) for part in (self.query(x), key, value))
-        )
+        query, key, value = (_split_heads(y).transpose(2, 3) for y in (self.query(x), key, value))
+        mixed = F.scaled_dot_product_attention(query, key, value)
         return x + self.project(mixed.transpose(2, 3).reshape(x.shape))
 
 

@@ -184,5 +184,5 @@ class DFormerV2Encoder(Encoder):
         x, features = rgb, []
         for stage in self.stages:
             x = stage(x, depth)
-            features.append(_normalised(x) if features else x)
-        return features
+            features.append(x)
+        return [features[0], *map(_normalised, features[1:])]

@@ -19,7 +19,7 @@ from urnet_ros.training.augment import Augmenter
 from urnet_ros.training.dice import Dice
 from urnet_ros.training.distill import Teacher
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Batch, Files, shuffled
+from urnet_ros.training.sources import Batch, Files, fingerprint, shuffled
 from urnet_ros.training.store import Source, keep
 
 _PROJECTION_SAMPLES = 48
@@ -113,6 +113,5 @@ class Feed:
         """Name a cache after what it was made from, so that a stale one is never read."""
         assert self.recipe.distill
         digest = hashlib.sha256(weights.locate(self.recipe.distill.teacher).read_bytes())
-        digest.update(repr((self.recipe.distill, files.size, list(files.dataset.names))).encode())
-        digest.update(files.dataset[0].rgb.tobytes())
+        digest.update(repr((self.recipe.distill, files.size, fingerprint(files.dataset))).encode())
         return digest.hexdigest()[:16]

@@ -18,7 +18,7 @@ from urnet_ros.training.model import class_weights, start_model
 from urnet_ros.training.monitor import Monitor
 from urnet_ros.training.optimizer import Average, learning_rate, make_optimizer
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Batch, Files
+from urnet_ros.training.sources import Batch, Files, fingerprint
 from urnet_ros.training.state import State, read_checkpoint
 
 CHECKPOINT, LATEST, MODEL = "checkpoint.pt", "latest.safetensors", "model.safetensors"
@@ -36,8 +36,8 @@ def train(
     validation: Dataset | None = None,
 ) -> Path:
     """Train into the folder `output`, resuming a run that is there. Gives the weights file."""
-    if (output / MODEL).exists():
-        raise ValueError(f"{output} holds a finished run; choose a new folder")
+    if (output / MODEL).exists() and not (output / CHECKPOINT).exists():
+        raise FileExistsError(f"{output / MODEL} exists; choose a new folder")
     Run(recipe, output, labelled, unlabelled, validation).finish()
     return output / MODEL
 
@@ -57,7 +57,8 @@ class Run:
             raise ValueError("there are no images to train on")
         self.recipe, self.output = recipe, output
         self.accelerator = accelerator = make_accelerator(recipe)
-        checkpoint = read_checkpoint(output / CHECKPOINT, recipe, accelerator.device)
+        data = fingerprint(labelled, unlabelled)
+        checkpoint = read_checkpoint(output / CHECKPOINT, recipe, data, accelerator.device)
         counts = labelled.check() if labelled else np.ones(len(first.label_set.names))
         if validation:
             validation.check()
@@ -76,7 +77,7 @@ class Run:
         if recipe.compile and accelerator.device.type == "cuda":
             compile_objective(objective, example, accelerator)
         optimizer = make_optimizer(objective, recipe.optimizer)
-        self.state = State(objective, optimizer, average, accelerator)
+        self.state = State(objective, optimizer, average, accelerator, data)
         if checkpoint:
             self.state.restore(checkpoint)
             log.info("Resuming at step %d", self.state.step)
@@ -95,6 +96,7 @@ class Run:
         try:
             self._take_steps()
             if self.monitor:
+                self.monitor.report(self.state.step, 1.0, {})
                 self._save()
                 (self.output / LATEST).replace(self.output / MODEL)
         finally:
@@ -130,7 +132,8 @@ class Run:
         losses = self.model(batch)
         self.accelerator.backward(sum(losses.values()))
         self.accelerator.clip_grad_norm_(self.trained, _MAX_GRADIENT_NORM)
-        self.optimizer.step()
+        with self.accelerator.autocast():  # for Muon's matrix products
+            self.optimizer.step()
         self.optimizer.zero_grad()
         self.state.average.update(self.state.step)
         return losses

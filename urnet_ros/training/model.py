@@ -25,10 +25,7 @@ def start_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
     info = ModelInfo(
         recipe.architecture, recipe.input_size, dataset.label_set, options=recipe.options
     )
-    try:
-        net = info.build()
-    except TypeError as error:
-        raise ValueError(f"options {recipe.options} do not fit {info.architecture}") from error
+    net = info.build()
     if recipe.init:
         old, old_info = weights.load(recipe.init)
         if old_info.architecture != info.architecture:

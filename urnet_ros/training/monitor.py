@@ -37,8 +37,8 @@ class Monitor:
     def report(self, step: int, progress: float, values: dict[str, float]) -> None:
         for name, value in values.items():
             self.writer.add_scalar(f"train/{name}", value, step)
-        note = ", ".join(f"{name} {value:.4g}" for name, value in values.items())
-        self.bar.update(self.task, completed=progress, note=f"step {step}, {note}")
+        note = "".join(f", {name} {value:.4g}" for name, value in values.items())
+        self.bar.update(self.task, completed=progress, note=f"step {step}{note}")
 
     @torch.no_grad()
     def validate(self, step: int, net: Network) -> None:

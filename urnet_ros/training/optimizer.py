@@ -34,7 +34,7 @@ def _muon_step(group: dict[str, Any]) -> None:
     group["momentum"].lerp_(gradient, 1 - _MOMENTUM)
     update = _orthogonalise(gradient.lerp_(group["momentum"], _MOMENTUM))
     scale = 0.2 * max(update.shape[1:]) ** 0.5  # as large as an AdamW step: one rate serves both
-    steps = [x.view(matrices[0].shape) for x in update.contiguous()]
+    steps = [x.view(matrices[0].shape) for x in update.float().contiguous()]
     torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
     torch._foreach_add_(matrices, steps, alpha=-rate * scale)
     for matrix in matrices:

@@ -104,10 +104,10 @@ class Recipe(_Section):
         return self
 
 
-def load_recipe(name: str | Path, overrides: Sequence[str] = ()) -> Recipe:
-    """Read a shipped recipe or a file, then apply overrides such as `optimizer.name=adamw`."""
+def load_recipe(name: str | Path, overrides: Sequence[str] = (), **changes: Any) -> Recipe:
+    """Read a shipped recipe or a file, then apply `changes`, then overrides such as `seed=1`."""
     try:
-        settings = _read(Path(name), Path(), ())
+        settings = _merge(_read(Path(name), Path(), ()), changes)
         for override in overrides:
             settings = _merge(settings, _parse_override(override))
         return Recipe(**settings)

@@ -1,5 +1,6 @@
 """Batches from a data set's files, and the order in which they come."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -68,6 +69,15 @@ class Files:
             for key in samples[0]
         }
         return batch | {"depth": self.normalise.depth(batch["depth"]).half()}
+
+
+def fingerprint(*datasets: Dataset | None) -> str:
+    """Tell data sets apart by their classes, their samples' names, and their first sample."""
+    digest = hashlib.sha256()
+    for dataset in filter(None, datasets):
+        digest.update(repr((dataset.label_set.names, list(dataset.names))).encode())
+        digest.update(dataset[0].rgb.tobytes() + dataset[0].depth.tobytes())
+    return digest.hexdigest()
 
 
 def in_order(count: int, start: int = 0) -> list[Tensor]:

@@ -25,6 +25,7 @@ class State:
     optimizer: torch.optim.Optimizer
     average: Average
     accelerator: Accelerator
+    data: str  # a fingerprint
     step: int = 0
     seconds: float = 0.0
 
@@ -34,6 +35,7 @@ class State:
         checkpoint = {
             "format_version": FORMAT_VERSION,
             "recipe": self.objective.recipe.model_dump(exclude=_FREE_SETTINGS),
+            "data": self.data,
             "step": self.step,
             "seconds": self.seconds,
             "net": self.objective.net.own_state(),
@@ -59,23 +61,23 @@ class State:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
 
 
-def read_checkpoint(path: Path, recipe: Recipe, device: torch.device) -> dict[str, Any] | None:
+def read_checkpoint(
+    path: Path, recipe: Recipe, data: str, device: torch.device
+) -> dict[str, Any] | None:
     """Read the checkpoint of an earlier start of this very run, if there is one."""
     if not path.exists():
         return None
     try:
         checkpoint = torch.load(path, map_location=device, weights_only=True)
-    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError) as error:
         raise ValueError(f"{path} is damaged; delete it to start again") from error
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{path} needs a newer urnet_ros")
-    old, new = (
-        Recipe(**checkpoint["recipe"]).model_dump(),
-        recipe.model_dump(exclude=_FREE_SETTINGS),
-    )
+    old = Recipe(**checkpoint["recipe"]).model_dump() | {"data": checkpoint["data"]}
+    new = recipe.model_dump(exclude=_FREE_SETTINGS) | {"data": data}
     if changed := [key for key in new if new[key] != old[key]]:
         raise ValueError(
-            f"{path.parent} holds a run with another {', '.join(changed)}; choose a new folder, "
-            "with `--set init=FILE` to go on from that run's weights"
+            f"{path.parent} holds a run that differs in {', '.join(changed)}; choose a new "
+            "folder, with `--set init=FILE` to go on from that run's weights"
         )
     return checkpoint

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from rich.progress import track
 from torch import Tensor
 
+from urnet_ros.data.pipeline import with_progress
 from urnet_ros.training.sources import Batch, Files, in_order
 
 _GPU_SHARE = 0.75  # of its free memory; training needs the rest
@@ -55,7 +55,7 @@ def keep(files: Files, compute: Callable[[Batch], Batch], folder: Path | None = 
     else:
         return files
     order = in_order(len(files), int(done))
-    for batch in track(files.batches(order), "Preparing", total=len(order), transient=True):
+    for batch in with_progress(files.batches(order), len(order), "Preparing"):
         start, count = int(done), len(batch["rgb"])
         for key, x in compute(batch).items():
             tensors[key][start : start + count] = x

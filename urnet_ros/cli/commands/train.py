@@ -5,6 +5,11 @@ from typing import Annotated
 
 import typer
 
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in minutes=10."),
+]
+
 
 def command(
     recipe: Annotated[str, typer.Argument(help="A shipped recipe's name, or a YAML file.")],
@@ -14,10 +19,7 @@ def command(
         Path | None,
         typer.Option(help="Unlabelled photographs to distil on.", exists=True, file_okay=False),
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in minutes=10."),
-    ] = None,
+    settings: Settings = None,
 ) -> None:
     """Train a model as a recipe says. The same command resumes a run that was stopped."""
     from urnet_ros.data.layouts import has_split, open_dataset

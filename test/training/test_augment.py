@@ -1,0 +1,73 @@
+import itertools
+from dataclasses import replace
+
+import pytest
+import torch
+
+from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.training.augment import Augmenter
+from urnet_ros.training.dice import Dice
+from urnet_ros.training.recipe import Recipe
+from urnet_ros.training.sources import Files, in_order, shuffled
+
+CPU = torch.device("cpu")
+NORMALISE = Normalise(Normalisation())
+
+
+def augmented(dataset, size=(64, 96), **settings):
+    batch = next(Files(dataset, (64, 96), NORMALISE, CPU).batches(in_order(16)))
+    recipe = Recipe(steps=1, input_size=size, loss={"stride": 1}, augment={"flip": 0} | settings)
+    return batch, Augmenter(recipe, 4, NORMALISE)(batch, Dice(0, 16, slice(None), CPU))
+
+
+def test_without_augmentation_the_network_sees_the_sample(dataset):
+    batch, result = augmented(dataset)
+    close = {"atol": 1e-3, "rtol": 0}
+    torch.testing.assert_close(result["rgb"], NORMALISE.color(batch["rgb"].float()), **close)
+    torch.testing.assert_close(result["depth"], batch["depth"].float(), **close)
+    assert torch.equal(result["target"].argmax(1) + 1, batch["labels"][:, 0].long())
+
+
+def test_labels_follow_the_colours_through_every_move(dataset):
+    moves = {"flip": 0.5, "zoom": (0.6, 1.6), "rotate": 20, "tilt": 0.2, "wide": 0.5, "cutmix": 1}
+    _, result = augmented(dataset, **moves)
+    labelled = result["target"].sum(1) > 0
+    seen = (result["rgb"] / NORMALISE.scale + NORMALISE.mean).argmax(1)  # a class has one channel
+    assert 0.5 < labelled.float().mean() < 1
+    assert (seen == result["target"].argmax(1))[labelled].float().mean() > 0.99
+    assert not result["rgb"].movedim(1, -1)[~labelled].any()
+
+
+def test_zooming_in_brings_things_nearer(dataset):
+    _, result = augmented(dataset, zoom=(2, 2))
+    metres = (result["depth"][:, 0] * 0.6 + 0.9).exp()
+    assert metres[result["target"][:, 2] == 1].median() == pytest.approx(0.5, abs=0.01)
+
+
+def test_another_shape_is_padded_not_stretched(dataset):
+    _, result = augmented(dataset, size=(96, 96))
+    assert result["target"].sum((1, 2, 3)).tolist() == pytest.approx([64 * 96] * 16, rel=0.02)
+
+
+def test_an_unlabelled_pixel_has_no_target(dataset):
+    def read(name):
+        sample = dataset.read(name)
+        sample.labels[:10] = 255
+        return sample
+
+    _, result = augmented(replace(dataset, read=read))
+    assert result["target"].sum(1).mean((0, 2)).tolist() == [0] * 10 + [1] * 54
+
+
+def test_holes_take_some_depth_away_and_change_no_other(dataset):
+    _, whole = augmented(dataset)
+    _, holed = augmented(dataset, holes=1)
+    kept = holed["depth"] != 0
+    assert 0.5 < kept.float().mean() < 0.99
+    assert torch.equal(holed["depth"][kept], whole["depth"][kept])
+
+
+def test_an_epoch_has_each_sample_once_and_can_start_at_any_step():
+    whole = torch.cat(list(itertools.islice(shuffled(10, 4, 0, 0, slice(None)), 5)))
+    assert sorted(whole[:10].tolist()) == sorted(whole[10:].tolist()) == list(range(10))
+    assert torch.equal(next(shuffled(10, 4, 0, 2, slice(2, 4))), whole[10:12])

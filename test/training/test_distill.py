@@ -1,0 +1,105 @@
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from urnet_ros import Segmenter
+from urnet_ros.cli.main import build_app
+from urnet_ros.frames.labels import LabelSet
+from urnet_ros.runtime import weights
+from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.training.adapt import split
+from urnet_ros.training.distill import Teacher
+from urnet_ros.training.loop import train
+from urnet_ros.training.photos import open_photos
+from urnet_ros.training.recipe import Distill
+from urnet_ros.training.sources import Files, in_order
+from urnet_ros.training.store import keep
+
+CPU = torch.device("cpu")
+
+
+def files_of(dataset):
+    return Files(dataset, (64, 96), Normalise(Normalisation()), CPU)
+
+
+@pytest.fixture(scope="module")
+def photos(rooms, dataset):
+    return open_photos(rooms / "color", dataset.label_set)
+
+
+@pytest.fixture(scope="module")
+def dinov2(quick, dataset, tmp_path_factory):
+    return train(quick("dinov2-s"), tmp_path_factory.mktemp("teacher"), dataset)
+
+
+def test_a_teachers_file_holds_only_its_heads(dinov2, dataset):
+    assert dinov2.stat().st_size < 5e6
+    result = Segmenter(dinov2, backend="torch")(dataset[0].rgb, dataset[0].depth)
+    assert result.labels.shape == (64, 96)
+
+
+def test_a_teacher_estimates_depth_only_where_there_is_none(dinov2, dataset, photos):
+    teacher = Teacher(Distill(teacher=str(dinov2)), CPU, torch.float32)
+    frame, photo = (next(files_of(each).batches(in_order(2))) for each in (dataset, photos))
+    assert torch.equal(teacher(frame)["depth"], frame["depth"])
+    assert not photo["depth"].any()
+    assert teacher(photo)["depth"].count_nonzero() > 0.99 * photo["depth"].numel()
+
+
+def test_distillation_uses_labels_photographs_and_features(
+    quick, dinov2, dataset, photos, tmp_path
+):
+    distill = {"teacher": str(dinov2), "unlabelled_share": 0.5, "feature_width": 8}
+    train(quick("distill", distill=distill, compile=False), tmp_path, dataset, photos)
+    assert len(list(tmp_path.glob("cache/*/logits"))) == 2
+    adapters = torch.load(tmp_path / "checkpoint.pt", weights_only=True)["adapters"]
+    assert adapters["0.weight"].flatten(1).any(1).tolist() == [True] * 8
+
+
+def test_a_teacher_of_other_classes_is_refused(quick, trained, dataset, tmp_path):
+    other = replace(dataset, label_set=LabelSet.from_names(list("abcd")))
+    with pytest.raises(ValueError, match="other classes"):
+        train(quick("distill", distill={"teacher": str(trained)}), tmp_path, other)
+
+
+def test_a_cache_that_was_cut_short_goes_on_where_it_stopped(dataset, tmp_path):
+    files, sizes = files_of(replace(dataset, names=list(dataset.names) * 3)), []
+
+    def compute(batch):
+        sizes.append(len(batch["rgb"]))
+        if sizes == [1, 32, 16]:
+            raise KeyboardInterrupt
+        return batch
+
+    with pytest.raises(KeyboardInterrupt):
+        keep(files, compute, tmp_path / "cache")
+    store = keep(files, compute, tmp_path / "cache")
+    assert sizes[3:] == [1, 16]  # an example, then only what was missing
+    everything = [torch.arange(48)]
+    torch.testing.assert_close(next(store.batches(everything)), next(files.batches(everything)))
+
+
+def test_adapting_raises_agreement_with_the_teacher(quick, trained, rooms, dataset, tmp_path):
+    start = train(quick("supervised", steps=1), tmp_path / "start", dataset)
+    for name in ("color", "depth"):
+        shutil.copytree(rooms / name, tmp_path / "walk" / name)
+    output = tmp_path / "out" / "mine.safetensors"
+    settings = ["steps=25", "batch_size=4", "precision=float32", "optimizer.learning_rate=2e-3"]
+    settings += ["optimizer.name=adamw"]
+    arguments = ["adapt", tmp_path / "walk", "-o", output, "--model", start, "--teacher", trained]
+    arguments += [f"--set={setting}" for setting in settings]
+    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    before, after = map(float, re.findall(r"([\d.]+)% of pixels", result.output))
+    assert after > before + 10
+    assert list(output.parent.iterdir()) == [output]
+    assert weights.read_info(output) == weights.read_info(start)
+
+
+def test_adapting_holds_out_the_end_after_a_gap():
+    assert split(range(100)) == (range(75), range(80, 100))
+    with pytest.raises(ValueError, match="gave 3 frames"):
+        split(range(3))

@@ -1,0 +1,129 @@
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from urnet_ros import Segmenter
+from urnet_ros.frames.labels import LabelSet
+from urnet_ros.runtime import weights
+from urnet_ros.training.loop import CHECKPOINT, MODEL, train
+from urnet_ros.training.model import class_weights, start_model
+
+# Runs the command line, and is killed halfway through writing its second checkpoint.
+KILLED_WHILE_SAVING = """
+import os, signal, torch
+from urnet_ros.cli.main import main
+save = torch.save
+def die(checkpoint, file):
+    save(checkpoint, file)
+    if checkpoint["step"] == 2:
+        file.truncate(1000)
+        os.kill(os.getpid(), signal.SIGKILL)
+torch.save = die
+main()
+"""
+
+
+def run(start, recipe, rooms, output):
+    path = output.with_suffix(".yaml")
+    path.write_text(recipe.model_dump_json())
+    command = [sys.executable, *start, "train", path, "--data", rooms, "-o", output]
+    alone = {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
+    return subprocess.run(command, env=os.environ | alone, timeout=600).returncode
+
+
+def learnt(folder, start):
+    """How far each hidden matrix and each norm's statistics have moved, as one vector."""
+    state = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)["net"]
+    keys = [key for key in state if key.endswith(("expand.weight", "running_var"))]
+    return torch.cat([(state[key] - start[key]).flatten() for key in keys])
+
+
+def first_weights(recipe, dataset):
+    torch.manual_seed(recipe.seed)
+    return start_model(recipe, dataset)[0].own_state()
+
+
+def test_a_trained_model_labels_its_rooms_and_shows_its_progress(trained, dataset):
+    segmenter, sample = Segmenter(trained, backend="torch"), dataset[0]
+    assert list(segmenter.classes) == ["wall", "floor", "box", "door"]
+    assert (segmenter(sample.rgb, sample.depth).labels == sample.labels).mean() > 0.8
+    events = EventAccumulator(str(trained.parent)).Reload()
+    assert events.Scalars("val/accuracy")[-1].value > 80
+    assert events.Tags()["images"] == ["overlays"]
+
+
+def test_a_run_killed_while_saving_resumes_to_the_same_weights(quick, rooms, dataset, tmp_path):
+    recipe = quick("supervised", "optimizer.name=muon", steps=3, save_minutes=0)
+    killed, whole = tmp_path / "killed", tmp_path / "whole"
+    assert run(["-c", KILLED_WHILE_SAVING], recipe, rooms, killed) == -signal.SIGKILL
+    assert not (killed / MODEL).exists()
+    assert torch.load(killed / CHECKPOINT, weights_only=True)["step"] == 1
+    for folder in (killed, whole):
+        assert run(["-m", "urnet_ros.cli.main"], recipe, rooms, folder) == 0
+    resumed, expected = (weights.load(folder / MODEL)[0].state_dict() for folder in (killed, whole))
+    torch.testing.assert_close(resumed, expected, atol=0, rtol=0)
+
+
+def test_two_processes_make_the_update_of_one(quick, rooms, dataset, tmp_path):
+    recipe = quick("supervised", "augment.cutmix=1", steps=1, batch_size=8, optimizer={"warmup": 0})
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    for count in (1, 2):
+        start = [*torchrun, f"--nproc-per-node={count}"] if count > 1 else []
+        assert run([*start, "-m", "urnet_ros.cli.main"], recipe, rooms, tmp_path / str(count)) == 0
+    one, two = (learnt(tmp_path / name, first_weights(recipe, dataset)) for name in "12")
+    assert (one - two).norm() < 1e-3 * one.norm()
+
+
+def test_a_folder_with_another_run_is_left_alone(quick, trained, dataset):
+    before = trained.read_bytes()
+    with pytest.raises(ValueError, match="differs in .*steps.*data; choose a new folder"):
+        train(quick("supervised"), trained.parent, replace(dataset, names=dataset.names[1:]))
+    assert trained.read_bytes() == before
+
+
+def test_a_broken_data_set_is_refused_before_the_first_step(quick, dataset, tmp_path):
+    def read(name):
+        if name == dataset.names[-1]:
+            raise ValueError(f"{name}.png is damaged")
+        return dataset.read(name)
+
+    with pytest.raises(ValueError, match="15.png"):
+        train(quick("supervised"), tmp_path / "run", replace(dataset, read=read))
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_absent_class_is_reported_and_weighs_a_finite_amount(dataset, caplog):
+    weight = class_weights(dataset.check(), 0.5)
+    assert weight.isfinite().all()
+    assert weight[2] > weight[0]
+    assert "door" in caplog.text
+
+
+def test_new_classes_start_from_trained_weights_and_keep_those_of_known_names(
+    quick, trained, dataset
+):
+    own = replace(dataset, label_set=LabelSet.from_names(["pallet", "Floor"]))
+    new, old = start_model(quick("finetune", init=str(trained)), own)[0], weights.load(trained)[0]
+    torch.testing.assert_close(new.encoder.state_dict(), old.encoder.state_dict())
+    assert torch.equal(new.decoder.classifier.weight[1], old.decoder.classifier.weight[1])
+    assert not torch.equal(new.decoder.classifier.weight[0], old.decoder.classifier.weight[0])
+
+
+def test_pretraining_learns_to_classify_and_gives_a_start_for_segmenting(quick, dataset, tmp_path):
+    def read(name):
+        sample, bright = dataset.read(name), int(name) % 2
+        return replace(sample, rgb=sample.rgb // 4 + 180 * bright, labels=bright)
+
+    classes = LabelSet.from_names(["dark", "bright"])
+    images = replace(dataset, label_set=classes, read=read, task="classification")
+    recipe = quick("supervised", steps=25, options={"decoder": "classifier"}, augment={"color": 0})
+    path = train(recipe, tmp_path, images, validation=images)
+    assert EventAccumulator(str(tmp_path)).Reload().Scalars("val/accuracy")[-1].value > 90
+    net = start_model(quick("supervised", init=str(path)), dataset)[0]
+    torch.testing.assert_close(net.encoder.state_dict(), weights.load(path)[0].encoder.state_dict())

@@ -37,7 +37,7 @@ class StandIn:
         self.sizes = []
 
     def labels(self, rgb, depth):
-        return np.uint8(self.targets)[np.where(depth > 0, rgb[..., 0], len(self.targets) - 1)]
+        return np.uint8(self.targets).take(np.where(depth > 0, rgb[..., 0], 255), mode="clip")
 
     def batch(self, rgbs, depths):
         return [Segmentation(x, np.full_like(x, 204)) for x in map(self.labels, rgbs, depths)]
@@ -170,3 +170,10 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
     assert json.loads(files[0].read_text())["miou"] == result.summary["miou"]
     with pytest.raises(FileExistsError), result_files(*files, overwrite=False, inputs=[]):
         pass
+
+
+def test_truth_with_an_id_that_is_no_class_is_refused():
+    unnamed = dataset()
+    unnamed.truth_classes = None
+    with pytest.raises(ValueError, match="frame 0: the truth holds the id 2.*--ignore-id"):
+        figures(unnamed, StandIn(NAMES[:2]))

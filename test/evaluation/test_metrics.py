@@ -6,8 +6,9 @@ from sklearn.calibration import calibration_curve
 from urnet_ros.evaluation.metrics import Confusion, Reliability
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
 @pytest.mark.parametrize("unlabelled", [0, 0.2])
-def test_scores_equal_those_of_scikit_learn(unlabelled):
+def test_scores_equal_those_of_scikit_learn(unlabelled, dtype):
     random = np.random.default_rng(0)
     # Class 4 is only predicted, and class 5 is neither true nor predicted.
     truth = random.choice(np.uint8([0, 1, 2, 3, 255]), (3, 40, 50), p=[0.5, 0.2, 0.1, 0.05, 0.15])
@@ -16,7 +17,7 @@ def test_scores_equal_those_of_scikit_learn(unlabelled):
     )
     predicted[random.random(truth.shape) < unlabelled] = 255
     confusion = Confusion(6)
-    for frame in zip(truth, predicted, strict=True):
+    for frame in zip(truth.astype(dtype), predicted.astype(dtype), strict=True):
         confusion.add(*frame)
 
     pair = truth[truth != 255], predicted[truth != 255]

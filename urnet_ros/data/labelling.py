@@ -15,7 +15,9 @@ from urnet_ros.frames.outputs import OUTPUTS
 from urnet_ros.frames.scene import Scene
 from urnet_ros.runtime.segmenter import Segmenter
 
-DEFAULT_OUTPUTS = ("labels", "confidence", "overlay")
+# A bag stores images raw, so an overlay would be three fifths of its size and of its writing time.
+_BAG_OUTPUTS = ("labels", "confidence")
+_IMAGE_OUTPUTS = (*_BAG_OUTPUTS, "overlay")
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,15 @@ class Destination:
 
     path: Path
     format: str  # "bag", "images", "video", or "pair" for one frame's images
-    outputs: Sequence[str] = DEFAULT_OUTPUTS
+    chosen: Sequence[str] = ()  # of the node's outputs
     mask_classes: Sequence[str] = ("person",)
     keep_input: bool = False
     overwrite: bool = False
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        """The chosen outputs, or the usual ones."""
+        return self.chosen or (_BAG_OUTPUTS if self.format == "bag" else _IMAGE_OUTPUTS)
 
     @property
     def targets(self) -> list[Path]:
@@ -40,7 +47,7 @@ class Destination:
     def check(self, recording: Recording) -> None:
         """Refuse what cannot be written from this recording."""
         known = [output.name for output in OUTPUTS] if self.format == "bag" else list(PICTURES)
-        if not self.outputs or set(self.outputs) - set(known):
+        if set(self.outputs) - set(known):
             raise ValueError(f"the outputs are {list(self.outputs)}; expected some of {known}")
         needy = [x.name for x in OUTPUTS if x.needs_calibration and x.name in self.outputs]
         if needy and not recording.calibration:

@@ -1,9 +1,20 @@
 """Accuracy from a confusion matrix, and how well confidence predicts it. Scores are percent."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 CALIBRATION_BINS = 15
+_LEVELS = 256
+
+
+def histogram(*images: NDArray[np.uint8], where: NDArray[np.bool_] | None = None) -> NDArray:
+    """Count each value of one image, or each pair of two; several times as fast as `bincount`."""
+    rows = [image.reshape(1, -1) for image in images]
+    mask = None if where is None else where.reshape(1, -1).view(np.uint8)
+    n = len(images)
+    counts = cv2.calcHist(rows, list(range(n)), mask, [_LEVELS] * n, [0, _LEVELS] * n)
+    return counts.astype(np.int64).reshape([_LEVELS] * n)
 
 
 class Confusion:
@@ -17,6 +28,11 @@ class Confusion:
     def add(self, truth: NDArray, predicted: NDArray) -> None:
         """Count a frame; truth that is no class is left out."""
         count = len(self.matrix)
+        if truth.dtype == predicted.dtype == np.uint8 and count < _LEVELS:
+            pairs = histogram(truth, predicted)[:count]
+            self.matrix += pairs[:, :count]
+            self.unlabelled += pairs[:, count:].sum(1)
+            return
         known = (truth >= 0) & (truth < count)
         columns = np.minimum(predicted[known].astype(np.int64), count)
         cells = truth[known].astype(np.int64) * (count + 1) + columns
@@ -58,18 +74,20 @@ class Reliability:
     """Counts right and wrong pixels at each of the 256 levels of confidence."""
 
     def __init__(self) -> None:
-        self._counts = np.zeros((256, 2), np.int64)
+        self._pixels, self._right = np.zeros((2, _LEVELS), np.int64)
 
-    def add(self, confidence: NDArray[np.uint8], is_right: NDArray[np.bool_]) -> None:
-        """Count pixels, given as flat arrays."""
-        cells = confidence.astype(np.intp) * 2 + is_right
-        self._counts += np.bincount(cells, minlength=512).reshape(256, 2)
+    def add(self, confidence: NDArray, is_right: NDArray, counts: NDArray | None = None) -> None:
+        """Count all pixels, or those that `counts` marks."""
+        self._pixels += histogram(confidence, where=counts)
+        self._right += histogram(
+            confidence, where=is_right if counts is None else is_right & counts
+        )
 
     def bins(self) -> list[dict[str, float]]:
         """Give the mean confidence, accuracy and share of pixels of each bin that has any."""
-        levels, pixels = np.arange(256), self._counts.sum(1)
+        levels, pixels = np.arange(_LEVELS), self._pixels
         bin_ = np.minimum(levels * CALIBRATION_BINS // 255, CALIBRATION_BINS - 1)
-        sums = (np.bincount(bin_, x) for x in (pixels, pixels * levels / 255, self._counts[:, 1]))
+        sums = (np.bincount(bin_, x) for x in (pixels, pixels * levels / 255, self._right))
         return [
             {
                 "confidence": 100 * sure / n,

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from urnet_ros.data.images import encode_image
 from urnet_ros.evaluation.evaluate import Evaluation
+from urnet_ros.evaluation.metrics import histogram
 from urnet_ros.evaluation.scores import Example, Scores
 from urnet_ros.evaluation.text import label, rows
 from urnet_ros.frames.depth import to_metres
@@ -59,7 +60,9 @@ def _details(summary: dict[str, Any], scores: Scores) -> dict[str, Any]:
         "timeline": _timeline(scores),
         "reliability": summary.get("reliability") and _reliability(summary["reliability"]),
         "ranked_by": label(scores.ranked_by),
-        "worst": [(x, _pictures(x, scores.classes, reference)) for x in scores.worst],
+        "worst": [
+            (x, _pictures(x, scores.classes, reference), _legend(x, classes)) for x in scores.worst
+        ],
     }
 
 
@@ -115,8 +118,15 @@ def _pictures(example: Example, classes: LabelSet, reference: str) -> dict[str, 
     else:
         differ = (example.reference != result.labels) & (example.reference != UNLABELLED)
         pictures[reference] = overlay(example.reference)
-        pictures["differences"] = np.where(differ[..., None], _RED, frame.rgb)
+        pictures["differences"] = np.where(differ[..., None], _RED, frame.rgb // 2)
     return {name: _thumbnail(picture) for name, picture in pictures.items()}
+
+
+def _legend(example: Example, classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """List the classes that cover a noticeable part of either picture, the largest first."""
+    shown = (x for x in (example.result.labels, example.reference) if x is not None)
+    shares = np.max([histogram(labels) / labels.size for labels in shown], axis=0)
+    return sorted((x for x in classes if shares[x["id"]] > 0.01), key=lambda x: -shares[x["id"]])
 
 
 def _thumbnail(picture: np.ndarray) -> str:

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from urnet_ros.data.images import naming
 from urnet_ros.data.recording import Frame, label_frames
 from urnet_ros.evaluation.flicker import Flicker
-from urnet_ros.evaluation.metrics import Confusion, Reliability
+from urnet_ros.evaluation.metrics import Confusion, Reliability, histogram
 from urnet_ros.evaluation.truth import Translation
 from urnet_ros.frames.depth import has_reading
 from urnet_ros.frames.labels import UNLABELLED, LabelSet, Segmentation
@@ -52,16 +53,16 @@ class Scores:
         """Count a frame, with a second model's result if there is one."""
         labels, reference = result.labels, None
         figures = {
-            "confidence": result.confidence.mean(dtype=np.float32) * 100 / 255,
-            "valid_depth": _share(has_reading(frame.depth)),
+            "confidence": cv2.mean(result.confidence)[0] * 100 / 255,
+            "valid_depth": 100 * np.count_nonzero(has_reading(frame.depth)) / labels.size,
         }
-        self._shares += np.bincount(labels.ravel(), minlength=UNLABELLED + 1) / labels.size
+        self._shares += histogram(labels) / labels.size
         if self._flicker:
             figures["flicker"] = self._flicker.add(frame.rgb, labels)
         if self._second and second:
             reference = self._second(second.labels)
             self._agreement.add(reference, labels)
-            figures["agreement"] = _share((reference == labels)[reference != UNLABELLED])
+            figures["agreement"] = _matching(labels, reference)
         if self._truth:
             with naming(f"frame {frame.name}"):
                 reference = None if frame.truth is None else self._truth(frame.truth)
@@ -99,12 +100,10 @@ class Scores:
         if truth.shape != result.labels.shape:
             sizes = [f"{x.shape[1]}x{x.shape[0]}" for x in (truth, result.labels)]
             raise ValueError(f"the truth is {sizes[0]}, and colour is {sizes[1]}")
-        known = truth != UNLABELLED
-        truth, labels = truth[known], result.labels[known]
-        self.confusion.add(truth, labels)
-        claimed, is_right = labels != UNLABELLED, labels == truth
-        self._reliability.add(result.confidence[known][claimed], is_right[claimed])
-        return _share(is_right)
+        self.confusion.add(truth, result.labels)
+        counts = (truth != UNLABELLED) & (result.labels != UNLABELLED)
+        self._reliability.add(result.confidence, result.labels == truth, counts)
+        return _matching(result.labels, truth)
 
     def _rank(self, example: Example) -> None:
         if not np.isnan(example.score):
@@ -150,8 +149,11 @@ def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -
     return confusion
 
 
-def _share(marks: np.ndarray) -> float:
-    return 100 * np.count_nonzero(marks) / marks.size if marks.size else np.nan
+def _matching(labels: np.ndarray, reference: np.ndarray) -> float:
+    """Give the percentage of the reference's labelled pixels that have the same label."""
+    known = reference != UNLABELLED
+    count = np.count_nonzero(known)
+    return 100 * np.count_nonzero(known & (labels == reference)) / count if count else np.nan
 
 
 def _mean(values: np.ndarray) -> float | None:

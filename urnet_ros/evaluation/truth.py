@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+import cv2
 import numpy as np
 
-from urnet_ros.data.layouts.common import LabelIds
 from urnet_ros.frames.labels import UNLABELLED, LabelSet, name_key
-
-_HINT = ". Name the truth's classes with --truth-classes, or its unlabelled id with --ignore-id"
 
 
 class Translation:
@@ -28,8 +26,15 @@ class Translation:
             raise ValueError(f"the model has no class for {', '.join(unknown)}; it has {have}")
         targets = [known[name_key(name)] for name in names]
         self.covered = sorted(set(targets))
-        self._ids = LabelIds(dict(enumerate(targets)), [UNLABELLED], _HINT)
+        self._count = len(targets)
+        self._table = np.full(UNLABELLED + 1, UNLABELLED, np.uint8)
+        self._table[: len(targets)] = targets
 
     def __call__(self, labels: np.ndarray) -> np.ndarray:
-        """Give uint8 class ids, with 255 where the labels have none."""
-        return self._ids(labels)
+        """Translate uint8 ids; 255 stays unlabelled."""
+        if (stray := (labels >= self._count) & (labels != UNLABELLED)).any():
+            raise ValueError(
+                f"the truth holds the id {labels[stray][0]}, but the model's go from 0 to "
+                f"{self._count - 1}. List its classes with --truth-classes, or pass --ignore-id"
+            )
+        return cv2.LUT(labels, self._table)

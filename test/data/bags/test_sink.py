@@ -73,7 +73,7 @@ def test_the_output_has_the_inputs_storage_version_and_stamps(recorder, tmp_path
 
 def test_every_output_of_the_node_can_be_written_and_rclpy_reads_it(recorder, tmp_path):
     source = recorder().color().depth().info("/cam/color/camera_info").save()
-    label(source, tmp_path / "out", outputs=[output.name for output in OUTPUTS])
+    label(source, tmp_path / "out", chosen=[output.name for output in OUTPUTS])
     found, _ = contents(tmp_path / "out")
     assert all(len(found[f"/urnet/{output.name}"]) == 6 for output in OUTPUTS)
     assert found["/urnet/summary"][2][1].classes[0].nearest == pytest.approx(1.002)
@@ -152,6 +152,6 @@ def test_overwrite_spares_the_input_and_foreign_folders(recorder, tmp_path):
 def test_outputs_that_cannot_be_made_are_refused_before_the_model_loads(recorder, tmp_path):
     source = recorder().color().depth().save()
     with pytest.raises(ValueError, match="'points' needs the colour camera's calibration"):
-        label(source, tmp_path / "out", segmenter=None, outputs=["points"])
+        label(source, tmp_path / "out", segmenter=None, chosen=["points"])
     with pytest.raises(ValueError, match="expected some of"):
-        label(source, tmp_path / "out", segmenter=None, outputs=["lables"])
+        label(source, tmp_path / "out", segmenter=None, chosen=["lables"])

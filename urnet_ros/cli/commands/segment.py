@@ -19,8 +19,8 @@ def command(
         typer.Option(help="Default: video for .mp4, a bag for a bag, otherwise images."),
     ] = None,
     outputs: Annotated[
-        str, typer.Option(help="The node's outputs to write, separated by commas.")
-    ] = "labels,confidence,overlay",
+        str, typer.Option(help="Which of the node's outputs, such as labels,overlay,points.")
+    ] = "",
     mask_classes: Annotated[str, typer.Option(help="The classes of the mask output.")] = "person",
     keep_input: Annotated[bool, typer.Option(help="Copy the input bag's topics too.")] = False,
     overwrite: options.Overwrite = False,

@@ -1,9 +1,12 @@
 """Pair colour and depth frames by stamp, through losses, stalls and jumps in time."""
 
 from collections import deque
+from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_low
 from typing import Any, NamedTuple
+
+import numpy as np
 
 SECOND = 1_000_000_000
 MAX_GAP = SECOND // 40
@@ -112,8 +115,7 @@ class Pairer:
         if not recent and self.paired:
             return None  # one stream has stalled
         recent = recent or [depths[0]]
-        by_arrival = median_low(d.stamp - _nearest(colors, d, "arrival").stamp for d in recent)
-        by_stamp = median_low(d.stamp - _nearest(colors, d, "stamp").stamp for d in recent)
+        by_arrival, by_stamp = (_median_gap(colors, recent, key) for key in ("arrival", "stamp"))
         # Aligning delays depth, so stamps that agree outweigh a small difference in arrival.
         agree = abs(by_stamp) <= _SAME_MOMENT and abs(by_arrival) <= _USUAL_LAG
         return self.depth_offset + (by_stamp if agree else by_arrival)
@@ -126,9 +128,9 @@ class Pairer:
         if step <= 0:
             own.forget()
         own.waiting.append(frame)
-        own.history.append(frame._replace(payload=None))
+        own.history.append(Frame(frame.stamp, frame.arrival))
         self._drop_stale(own, other, frame)
-        return self._match(self.tolerance())
+        return self._match(self.tolerance()) if other.waiting else []
 
     def _drop_stale(self, own: Stream, other: Stream, frame: Frame) -> None:
         """Drop the other stream's frames whose stamps could match one of another moment."""
@@ -166,8 +168,13 @@ class Pairer:
         return pairs
 
 
-def _nearest(frames: deque[Frame], to: Frame, field: str) -> Frame:
-    return min(frames, key=lambda frame: abs(getattr(frame, field) - getattr(to, field)))
+def _median_gap(colors: Sequence[Frame], depths: Sequence[Frame], nearest_in: str) -> int:
+    """Give the usual stamp gap from each depth frame's nearest colour frame, by one field."""
+    color_times, depth_times = (
+        np.array([getattr(frame, nearest_in) for frame in frames]) for frames in (colors, depths)
+    )
+    nearest = np.abs(depth_times[:, None] - color_times).argmin(axis=1).tolist()
+    return median_low(d.stamp - colors[c].stamp for d, c in zip(depths, nearest, strict=True))
 
 
 def _keep(stream: Stream, frames: list[Frame]) -> None:

@@ -132,11 +132,15 @@ class SegmentNode(LifecycleNode):
             self._fail(_described(pipeline.worker.error))
         elif pipeline.worker.busy_for > _HUNG_AFTER:
             self._fail(f"it has not returned from a frame for {_HUNG_AFTER:.0f} s")
+        # Asking the graph is slow, so inputs that have a publisher keep to the report's pace.
         for subscription in pipeline.inputs:
-            subscription.follow_publishers()
+            if not subscription.offers:
+                subscription.follow_publishers()
 
     def _report(self) -> None:
         if self._pipeline:
+            for subscription in self._pipeline.inputs:
+                subscription.follow_publishers()
             self._health.report(self._pipeline)
         elif self._refusal:
             self._health.publish_error(self._refusal)

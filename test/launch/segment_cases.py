@@ -66,6 +66,7 @@ class WhileRunning(unittest.TestCase):
         proc_output.assertWaitFor("96x64 on torch", timeout=TIMEOUT)
 
 
+@launch_testing.post_shutdown_test()
 class AfterShutdown(unittest.TestCase):
     def test_one_driver_ran(self, proc_output, starter):
         lines = b"".join(event.text for event in proc_output).decode().splitlines()

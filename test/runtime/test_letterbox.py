@@ -41,3 +41,10 @@ def test_fine_patterns_of_a_large_frame_do_not_alias():
     rgb[:, ::2] = 200
     color, _ = letterboxed(rgb, None, Normalisation(), (40, 60))
     assert np.abs(color.astype(int) - 100).max() <= 1
+
+
+@pytest.mark.parametrize("channels", ["rgb", "bgr"])
+def test_packed_colour_normalises_as_in_training(channels, make_frame):
+    normalise = Normalise(Normalisation(channels=channels))
+    rgb = torch.tensor(make_frame()[0])[None].float()
+    assert normalise.packed_color(rgb).equal(normalise.color(rgb.permute(0, 3, 1, 2)))

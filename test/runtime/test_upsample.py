@@ -20,7 +20,7 @@ def smooth_logits(classes=4, gain=5):
 def test_labels_follow_the_enlarged_logits(frame, gain):
     logits, box = smooth_logits(gain=gain), Box.centred(frame, CANVAS)
     exact = upsample_logits(logits, box).argmax(0)
-    assert (upsample_labels(logits, box) == exact).mean() > 0.985
+    assert (upsample_labels(logits, box) == exact).mean() > 0.995
 
 
 def test_a_slanted_edge_has_no_steps():

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from itertools import islice, product
@@ -147,5 +148,6 @@ def hardware() -> dict[str, str]:
     if torch.cuda.is_available():
         found["gpu"] = torch.cuda.get_device_name()
     for package in ("torch", "triton", "openvino", "onnxruntime", "onnxruntime-gpu"):
-        found |= {package: x.version for x in metadata.distributions(name=package)}
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
     return found

@@ -66,6 +66,7 @@ def time_node(
         with rig.listening(OUTPUTS[:1]):
             start = time.monotonic() - began
         cameras = [_time_camera(rig, segmenter, resized(frame, size), seconds) for size in sizes]
+        assert session.process
         status = Path(f"/proc/{session.process.pid}/status").read_text().split()
         return NodeTiming(start, int(status[status.index("VmHWM:") + 1]) >> 10, cameras)
 

@@ -42,7 +42,7 @@ class FrameGraph(nn.Module):
         return self
 
     def forward(self, rgb: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
-        rgb, depth = self.normalise(rgb.float().permute(0, 3, 1, 2), depth[:, None])
+        rgb, depth = self.normalise.packed_color(rgb.float()), self.normalise.depth(depth[:, None])
         logits = self.net(rgb.to(self.net_dtype), depth.to(self.net_dtype))
         logits = logits.permute(0, 2, 3, 1).float().contiguous()
         probabilities = logits.softmax(3)

@@ -46,6 +46,13 @@ class Normalise(nn.Module):
     def color(self, rgb: Tensor) -> Tensor:
         return ((rgb.flip(1) if self.rule.channels == "bgr" else rgb) - self.mean) * self.scale
 
+    def packed_color(self, rgb: Tensor) -> Tensor:
+        """As `color`, from NxHxWx3. Whole rows at a time spare an engine two transpositions."""
+        width = int(rgb.shape[2])
+        rows = (rgb.flip(3) if self.rule.channels == "bgr" else rgb).flatten(2)
+        rows = (rows - self.mean.flatten().repeat(width)) * self.scale.flatten().repeat(width)
+        return rows.reshape(rgb.shape).permute(0, 3, 1, 2)
+
     def depth(self, depth: Tensor) -> Tensor:
         rule = self.rule
         if rule.depth == "stretched":

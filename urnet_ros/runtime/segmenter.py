@@ -41,6 +41,8 @@ class Segmenter:
         threshold: Pixels less confident than this, from 0 to 1, are unlabelled.
     """
 
+    _threshold: float
+
     def __init__(
         self,
         model: str | Path = "urnet-t",
@@ -140,7 +142,7 @@ class Segmenter:
         program = self._compiled((1 << (len(rgbs) - 1).bit_length(), *size))
         frames = zip(rgbs, depths, program.rgb, program.depth, strict=False)
         rule = self.info.normalisation
-        return program, [letterbox(rgb, depth, rule, *out) for rgb, depth, *out in frames]
+        return program, [letterbox(rgb, depth, rule, a, b) for rgb, depth, a, b in frames]
 
     def _unlabel_unsure(self, result: Segmentation) -> Segmentation:
         if threshold := self.threshold:

@@ -1,5 +1,8 @@
 """From low-resolution scores to a frame's own size, on the host."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 import torch
@@ -7,47 +10,69 @@ from torch.nn import functional as F
 
 from urnet_ros.runtime.letterbox import Box
 
-_MAX_STEPS = 16  # label pixels along a cell; the fixed-point scores below fit int32 up to here
+# Scores are fixed-point numbers with the class in their low byte; these bounds fit int32.
+_CELL = 32  # positions between two samples
 _LOGIT_UNIT = 128
 _MAX_GAP = 30.0  # how far a logit counts as behind the best
+
+
+class _Axis(NamedTuple):
+    """How a frame's pixels, along one side, fall into the cells between neighbouring samples."""
+
+    cell_of_pixel: np.ndarray
+    samples: np.ndarray  # 2 x cells
+    pixels: np.ndarray  # most pixels in a cell x cells; a smaller cell repeats its last
+    weights: np.ndarray  # of each such pixel's second sample
+
+
+@lru_cache(64)
+def _axis(start: float, length: float, pixels: int, samples: int) -> _Axis:
+    position = np.clip(start + (np.arange(pixels) + 0.5) * length / pixels - 0.5, 0, samples - 1)
+    first, begins, cell_of_pixel, counts = np.unique(
+        position.astype(np.int32), return_index=True, return_inverse=True, return_counts=True
+    )
+    members = begins + np.minimum(np.arange(counts.max())[:, None], counts - 1)
+    weights = np.round((position[members] - first) * _CELL).astype(np.int32)
+    return _Axis(
+        cell_of_pixel, np.stack([first, np.minimum(first + 1, samples - 1)]), members, weights
+    )
 
 
 def upsample_labels(logits: np.ndarray, box: Box) -> np.ndarray:
     """The best class of bilinearly enlarged logits (hxwxC), without enlarging them.
 
-    Between four scores that agree, their class wins everywhere. Only the cells on a boundary
+    Between four samples that agree, their class wins everywhere. Only the cells on a boundary
     are interpolated, and only for the classes that win at their corners.
     """
-    top, left, height, width = box.on_grid(logits.shape[:2])
-    steps = int(np.clip(2 * round(box.frame[1] / width / 2), 2, _MAX_STEPS))
-    best = cv2.copyMakeBorder(logits.argmax(2).astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-    corners = np.stack([best[:-1, :-1], best[:-1, 1:], best[1:, :-1], best[1:, 1:]])
-    _, rows, columns = corners.shape
-    fine = corners[0].repeat(steps, 1).repeat(steps, 0)
-    row, column = np.divmod(np.flatnonzero((corners[1:] != corners[0]).any(0)), columns)
-    winners = _contest(logits, corners[:, row, column], row, column, steps)
-    fine.reshape(rows, steps, columns, steps)[row, :, column] = winners.transpose(2, 0, 1)
-    # The first cell starts half a cell outside the input.
-    fine = fine[_span(top + 0.5, height, steps), _span(left + 0.5, width, steps)]
-    return cv2.resize(fine, box.frame[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    rows, columns, count = logits.shape
+    top, left, height, width = box.on_grid((rows, columns))
+    down, across = _axis(top, height, box.frame[0], rows), _axis(left, width, box.frame[1], columns)
+    best = logits.argmax(2).astype(np.uint8)
+    corners = best.take(down.samples, 0).take(across.samples, 2).transpose(0, 2, 1, 3)
+    corners = corners.reshape(4, len(down.samples[0]), -1)
+    labels = corners[0].take(across.cell_of_pixel, 1).take(down.cell_of_pixel, 0)
+
+    cells = np.flatnonzero((corners[1:] != corners[0]).any(0))
+    row, column = np.divmod(cells, corners.shape[2])
+    classes = corners.reshape(4, -1).take(cells, 1)
+    samples = down.samples.take(row, 1)[:, None] * columns + across.samples.take(column, 1)
+    scores = logits.take(samples[:, :, None] * count + classes)
+    winners = _contest(scores, classes, down.weights.take(row, 1), across.weights.take(column, 1))
+    pixels = (down.pixels.take(row, 1) * box.frame[1])[:, None] + across.pixels.take(column, 1)
+    labels.ravel()[pixels] = winners
+    return labels
 
 
 def _contest(
-    logits: np.ndarray, classes: np.ndarray, row: np.ndarray, column: np.ndarray, steps: int
+    scores: np.ndarray, classes: np.ndarray, down: np.ndarray, across: np.ndarray
 ) -> np.ndarray:
-    """The winner among four classes (4xN) at each pixel (steps x steps x N) of N cells."""
-    height, width, count = logits.shape
-    rows = np.stack([np.maximum(row - 1, 0), np.minimum(row, height - 1)])
-    columns = np.stack([np.maximum(column - 1, 0), np.minimum(column, width - 1)])
-    scores = logits.take((rows[:, None] * width + columns)[:, :, None] * count + classes)
+    """The winner at each pixel of N cells, from the scores (2x2x4xN) of four classes (4xN)."""
     gaps = np.maximum(scores - scores.max(2, keepdims=True), -_MAX_GAP)
-    # Fixed point with the class in the low byte, so that one maximum finds score and class.
     upper, lower = (gaps * _LOGIT_UNIT).astype(np.int32) << 8
-    weights = np.arange(1, 2 * steps, 2, dtype=np.int32)[:, None, None]
-    start, end = (upper * (2 * steps))[:, None] + (lower - upper)[:, None] * weights
-    pixels = (end - start)[:, None] * weights
-    pixels += (start * (2 * steps) + classes)[:, None]
-    return pixels.max(2).astype(np.uint8)
+    start, end = (upper * _CELL)[:, None] + (lower - upper)[:, None] * down[:, None]
+    pixels = (end - start)[:, None] * across[:, None]
+    pixels += (start * _CELL + classes)[:, None]
+    return pixels.max(2).astype(np.uint8)  # One maximum finds both the score and its class.
 
 
 def upsample_confidence(confidence: np.ndarray, box: Box) -> np.ndarray:
@@ -67,8 +92,3 @@ def upsample_logits(logits: np.ndarray, box: Box) -> np.ndarray:
     grid = F.affine_grid(frame[None], [1, 1, *box.frame], align_corners=False)
     planes = torch.from_numpy(logits).permute(2, 0, 1)[None].contiguous()
     return F.grid_sample(planes, grid, padding_mode="border", align_corners=False)[0].numpy()
-
-
-def _span(start: float, length: float, steps: int) -> slice:
-    first = round(start * steps)
-    return slice(first, max(first + 1, round((start + length) * steps)))

@@ -76,7 +76,7 @@ def read_info(model: str | Path) -> ModelInfo:
             found = json.loads((file.metadata() or {})[_KEY])
         if found["format_version"] > FORMAT_VERSION:
             raise ValueError(f"format {found['format_version']} needs a newer urnet_ros")
-        rule = {
+        rule: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in found["normalisation"].items()
         }
         return ModelInfo(

@@ -2,6 +2,8 @@
 
 import os
 import posixpath
+import shlex
+from contextlib import closing
 
 from ament_index_python import PackageNotFoundError, get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
@@ -12,7 +14,7 @@ from launch.actions import (
     LogInfo,
     OpaqueFunction,
     SetEnvironmentVariable,
-    UnsetLaunchConfiguration,
+    TimerAction,
 )
 from launch.conditions import evaluate_condition_expression
 from launch.launch_description_sources import PythonLaunchDescriptionSource
@@ -23,8 +25,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 from urnet_ros.frames.settings import FIELDS
 from urnet_ros.resources import resource
 from urnet_ros.ros.cameras import Camera, preset, presets
-from urnet_ros.ros.discovery import camera_is_running
-from urnet_ros.ros.transport import PROFILE_VARIABLES, shared_memory_environment
+from urnet_ros.ros.discovery import DISCOVERY_TIME, Lookout
+from urnet_ros.ros.transport import shared_memory_environment
 
 # Each name's default and description. A node parameter is passed on only if it is given.
 ARGUMENTS = {
@@ -61,46 +63,60 @@ def _start(context: LaunchContext) -> list[Action]:
     clock = {"use_sim_time": True} if _is_true(context, "use_sim_time") else {}
     profile = shared_memory_environment()
 
-    actions = [SetEnvironmentVariable(name, path) for name, path in profile.items()]
-    actions.append(
-        Node(
-            package="urnet_ros",
-            executable="segment_node",
-            name="urnet",
-            namespace=namespace,
-            parameters=[*_parameter_file(given["params_file"]), _parameters(given) | clock],
-            remappings=list(topics.items()),
-            output="screen",
-        )
+    node = Node(
+        package="urnet_ros",
+        executable="segment_node",
+        name="urnet",
+        namespace=namespace,
+        parameters=[*_parameter_file(given["params_file"]), _parameters(given) | clock],
+        remappings=list(topics.items()),
+        output="screen",
     )
+    actions = [*_exported(profile), node]
     if _is_true(context, "rviz"):
         frame = given["rviz_frame"] or camera.frame
         options = ["-d", str(resource("config") / "urnet.rviz"), "-f", frame]
         rviz = {"package": "rviz2", "executable": "rviz2"}
         actions.append(Node(**rviz, namespace=namespace, arguments=options, parameters=[clock]))
-    is_live_preset = not (clock or given["color_topic"] or given["depth_topic"])
-    if is_live_preset and _is_true(context, "start_camera") and camera.driver:
-        actions.append(_driver(camera))
-    elif not (given["color_topic"] or given["depth_topic"]):
-        exported = "".join(f"{n}={profile[n]} " for n in PROFILE_VARIABLES[:1] if profile)
-        actions.append(LogInfo(msg=f"Start the camera with: {exported}{camera.start}"))
-    return actions
+    if given["color_topic"] or given["depth_topic"]:  # not the preset's camera, then
+        return actions
+    if camera.driver and _is_true(context, "start_camera") and not clock:
+        return [*actions, _driver(context, camera, profile)]
+    variables = "".join(f"{name}={shlex.quote(path)} " for name, path in profile.items())
+    return [*actions, LogInfo(msg=f"To start the camera: {variables}{camera.start}")]
 
 
-def _driver(camera: Camera) -> Action:
-    """Start the camera's driver, or say why not."""
+def _driver(context: LaunchContext, camera: Camera, profile: dict[str, str]) -> Action:
+    """Look for the camera's driver while the node loads its model, then start it or say why not."""
     package = camera.driver["package"]
     try:
         path = os.path.join(get_package_share_directory(package), camera.driver["launch_file"])
     except PackageNotFoundError:
         return LogInfo(msg=f"Not starting the camera: {package} is not installed.")
-    if camera_is_running(camera):
-        return LogInfo(msg=f"Not starting the camera: {camera.prefix} is running already.")
-    driver = IncludeLaunchDescription(
+    include = IncludeLaunchDescription(
         PythonLaunchDescriptionSource(path), launch_arguments=camera.driver_arguments().items()
     )
-    # Arguments that are not ours, such as serial_no, reach the driver.
-    return GroupAction([*map(UnsetLaunchConfiguration, ARGUMENTS), driver])
+    # The timer fires outside this scope, so take it along. Arguments that are not ours, such as
+    # serial_no, are the driver's.
+    others = {
+        name: value
+        for name, value in context.launch_configurations.items()
+        if name not in ARGUMENTS and isinstance(value, str)
+    }
+    environment = _exported(os.environ | profile)
+    driver = GroupAction([*environment, include], forwarding=False, launch_configurations=others)
+    note = LogInfo(msg=f"Not starting the camera: {camera.prefix} is running already.")
+    lookout = Lookout()
+
+    def decide(_context: LaunchContext) -> list[Action]:
+        with closing(lookout):
+            return [note if lookout.has_found(camera) else driver]
+
+    return TimerAction(period=DISCOVERY_TIME, actions=[OpaqueFunction(function=decide)])
+
+
+def _exported(variables: dict[str, str]) -> list[Action]:
+    return [SetEnvironmentVariable(name, value) for name, value in variables.items()]
 
 
 def _parameters(given: dict[str, str]) -> dict[str, ParameterValue]:

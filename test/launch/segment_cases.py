@@ -14,6 +14,8 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_testing.actions import ReadyToTest
 from sensor_msgs.msg import Image
 
+from urnet_ros.ros.discovery import DISCOVERY_TIME
+
 HERE = Path(__file__).resolve().parent
 NAMESPACE = f"/launched_{os.getpid()}"
 TIMEOUT = 120
@@ -65,10 +67,16 @@ class WhileRunning(unittest.TestCase):
     def test_arguments_reach_the_node(self, proc_output):
         proc_output.assertWaitFor("96x64 on torch", timeout=TIMEOUT)
 
+    def test_no_second_driver_starts(self, proc_output, starter):
+        proc_output.assertWaitFor("driver up", timeout=TIMEOUT, stream="stdout")
+        if starter == "user, before":
+            time.sleep(DISCOVERY_TIME + 3)
+        self.assertEqual(sum("driver" in name for name in proc_output.process_names()), 1)
+
 
 @launch_testing.post_shutdown_test()
 class AfterShutdown(unittest.TestCase):
-    def test_one_driver_ran(self, proc_output, starter):
+    def test_only_our_driver_gets_our_arguments_and_profile(self, proc_output, starter):
         lines = b"".join(event.text for event in proc_output).decode().splitlines()
         (started,) = [line for line in lines if "driver up" in line]
         is_ours = starter == "launch file"

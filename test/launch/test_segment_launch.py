@@ -38,6 +38,7 @@ def test_launch_testing_cases(run):
     # In a process of their own, because launch_testing's pytest plugin needs an old pytest.
     result = run(sys.executable, "-m", "launch_testing.launch_test", HERE / "segment_cases.py")
     assert result.returncode == 0, result.stdout
+    assert result.stdout.count("is running already") == 1
 
 
 @pytest.mark.parametrize(

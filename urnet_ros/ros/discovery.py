@@ -2,30 +2,32 @@
 
 import os
 import posixpath
-import time
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from urnet_ros.ros.cameras import Camera
 
-_DISCOVERY_TIME = 2.0  # seconds; DDS has no way to say that it has found everything
+# DDS never says that it has found everything, and Fast DDS announces a process only every 3 s.
+DISCOVERY_TIME = 5.0
 
 
-def camera_is_running(camera: Camera) -> bool:
-    """Look for its colour topic, or for a node named as its prefix that waits for a device."""
-    color = camera.topics()["color/image"]
-    context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(f"_urnet_launch_{os.getpid()}", context=context)
-    deadline = time.monotonic() + _DISCOVERY_TIME
-    try:
-        while time.monotonic() < deadline:
-            names = (posixpath.join(ns, name) for name, ns in node.get_node_names_and_namespaces())
-            if camera.prefix in names or node.count_publishers(color):
-                return True
-            time.sleep(0.05)
-        return False
-    finally:
-        node.destroy_node()
-        context.shutdown()
+class Lookout:
+    """Joins the graph at once, and DDS explores it in the background. Ask after DISCOVERY_TIME."""
+
+    def __init__(self) -> None:
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self._node = rclpy.create_node(f"_urnet_launch_{os.getpid()}", context=self._context)
+
+    def has_found(self, camera: Camera) -> bool:
+        """Look for the colour topic, or for a driver that still waits for its device."""
+        found = self._node.get_node_names_and_namespaces()
+        nodes = [posixpath.join(namespace, name) for name, namespace in found]
+        color = camera.topics()["color/image"]
+        return camera.prefix in nodes or self._node.count_publishers(color) > 0
+
+    def close(self) -> None:
+        """Leave the graph."""
+        self._node.destroy_node()
+        self._context.shutdown()

@@ -21,13 +21,15 @@ RESOURCES = ("config", "models", "msg", "recipes")
 
 def obstacle() -> str | None:
     """Say why pip cannot compile the messages on this machine."""
+    if os.environ.get("URNET_NO_MESSAGES"):  # for a package index that lacks the ROS 2 wheels
+        return "URNET_NO_MESSAGES is set"
     if os.environ.get("ROS_DISTRO"):
         return "a ROS install is sourced, so colcon has to build them"
     if (sys.platform, platform.machine()) != ("linux", "x86_64") or sys.version_info >= (3, 15):
         return "there are no ROS 2 wheels for this platform"
-    tools = ("cmake", "make", os.environ.get("CXX", "c++").split()[0])
-    if missing := [tool for tool in tools if not shutil.which(tool)]:
-        return f"{' and '.join(missing)} not found"
+    for tool in (os.environ.get("CC") or "cc", os.environ.get("CXX") or "c++", "make"):
+        if subprocess.run(f"{tool} --version", shell=True, capture_output=True).returncode:
+            return f"{tool} does not run"
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         return "the Python headers are not installed"
     return None
@@ -76,8 +78,8 @@ class BuildMessages(build_ext):
 
     def run(self) -> None:
         ament = importlib.util.find_spec("ament_package")
-        if ament is None:  # with --no-build-isolation
-            self.warn("leaving out the node's messages: the ROS 2 wheels are not installed")
+        if not (ament and shutil.which("cmake")):  # with --no-build-isolation
+            self.warn("leaving out the node's messages: cmake/requirements.txt is not installed")
             return
         stage = Path(self.build_temp, "stage").resolve()
         shutil.rmtree(stage, ignore_errors=True)

@@ -76,7 +76,7 @@ def _start(context: LaunchContext) -> list[Action]:
     if _is_true(context, "rviz"):
         frame = given["rviz_frame"] or camera.frame
         options = ["-d", str(resource("config") / "urnet.rviz"), "-f", frame]
-        rviz = {"package": "rviz2", "executable": "rviz2"}
+        rviz = {"package": "rviz2", "executable": "rviz2", "output": "screen"}
         actions.append(Node(**rviz, namespace=namespace, arguments=options, parameters=[clock]))
     if given["color_topic"] or given["depth_topic"]:  # not the preset's camera, then
         return actions

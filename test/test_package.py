@@ -34,7 +34,9 @@ def test_pip_and_colcon_give_one_version():
     assert f"<version>{pip[1]}</version>" in (ROOT / "package.xml").read_text()
 
 
-@pytest.mark.parametrize(("missing", "advice"), [("rclpy", "Source a"), ("urnet_ros.msg", "cmake")])
+@pytest.mark.parametrize(
+    ("missing", "advice"), [("rclpy", "Source a"), ("urnet_ros.msg", "C.. compiler")]
+)
 def test_an_install_without_the_node_says_what_it_lacks(monkeypatch, missing, advice):
     monkeypatch.setattr(installation, "find_spec", lambda name: name != missing)
     with pytest.raises(OSError, match=advice):

@@ -18,7 +18,8 @@ class Lookout:
     def __init__(self) -> None:
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self._node = rclpy.create_node(f"_urnet_launch_{os.getpid()}", context=self._context)
+        name = f"_urnet_launch_{os.getpid()}"
+        self._node = rclpy.create_node(name, context=self._context, enable_rosout=False)
 
     def has_found(self, camera: Camera) -> bool:
         """Look for the colour topic, or for a driver that still waits for its device."""

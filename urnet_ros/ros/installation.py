@@ -13,6 +13,6 @@ def require_ros() -> None:
     if not find_spec("urnet_ros.msg"):
         raise OSError(
             "this needs the messages of urnet_ros, which are not built. With a ROS 2 install, run "
-            "colcon build and source the workspace. Without, install cmake, make, a C++ compiler "
+            "colcon build and source the workspace. Without, install make, a C++ compiler "
             'and the Python headers, then pip install ".[ros]" again. See docs/install.md.'
         )

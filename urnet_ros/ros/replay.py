@@ -47,6 +47,17 @@ class Playback:
             raise ValueError(f"the rate is {self.rate:g}; expected 0.001 to 1000")
 
 
+def node_parameters(recording: BagRecording, model: dict[str, Any]) -> dict[str, Any]:
+    """Have the node pair as the recording does, and run the Segmenter of these keywords."""
+    names = {"threshold": "confidence_threshold"}
+    return {
+        **{names.get(key, key): value for key, value in model.items() if value is not None},
+        "use_sim_time": True,
+        "max_stamp_gap": recording.max_stamp_gap,
+        "depth_stamp_offset": recording.reading.depth_stamp_offset,
+    }
+
+
 def replay(session: Session, recording: BagRecording, playback: Playback) -> Evaluation:
     """Play the bag; score afterwards, so that scoring takes no processor time from the node."""
     with tempfile.TemporaryFile() as spool:

@@ -155,3 +155,12 @@ def test_outputs_that_cannot_be_made_are_refused_before_the_model_loads(recorder
         label(source, tmp_path / "out", segmenter=None, chosen=["points"])
     with pytest.raises(ValueError, match="expected some of"):
         label(source, tmp_path / "out", segmenter=None, chosen=["lables"])
+
+
+def test_a_viewer_recording_keeps_its_depth_unit_under_a_name_that_ros2_allows(recorder, tmp_path):
+    bag = recorder(ros1=True).color("/device_0/sensor_1/Color_0/image/data")
+    bag.depth("/device_0/sensor_0/Depth_0/image/data")
+    bag.add("/device_0/sensor_0/option/Depth Units/value", bag.make("std_msgs/Float32", 1e-4))
+    label(bag.save(), tmp_path / "out", keep_input=True)
+    assert not any(" " in topic for topic in contents(tmp_path / "out")[0])
+    assert next(open_recording(tmp_path / "out").frames()).depth[0, 0] == pytest.approx(0.1)

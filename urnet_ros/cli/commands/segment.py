@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from urnet_ros.cli import options as model_options
 from urnet_ros.cli import recording_options as options
+from urnet_ros.cli.options import open_segmenter
 
 
+@options.grouped(reading=options.READING, model=options.MODEL)
 def command(
     source: Annotated[Path, typer.Argument(help="A bag, a folder of images, or a colour image.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder, a bag or an .mp4.")],
@@ -24,23 +25,10 @@ def command(
     mask_classes: Annotated[str, typer.Option(help="The classes of the mask output.")] = "person",
     keep_input: Annotated[bool, typer.Option(help="Copy the input bag's topics too.")] = False,
     overwrite: options.Overwrite = False,
-    color: options.Color = None,
-    depth: options.Depth = None,
-    color_info: options.ColorInfo = None,
-    depth_info: options.DepthInfo = None,
-    depth_scale: options.DepthScale = None,
-    max_stamp_gap: options.MaxStampGap = None,
-    depth_stamp_offset: options.DepthStampOffset = 0.0,
-    skip_bad_frames: options.SkipBadFrames = False,
     fps: options.Fps = 30.0,
-    model: model_options.Model = "urnet-t",
-    backend: model_options.Backend = "auto",
-    device: model_options.Device = "auto",
-    precision: model_options.Precision = "auto",
-    threads: model_options.Threads = 0,
-    input_size: model_options.InputSize = None,
-    label_set: model_options.LabelSetName = None,
-    threshold: model_options.Threshold = 0.0,
+    *,
+    reading: options.Values,
+    model: options.Values,
 ) -> None:
     """Label one colour and depth image, a folder of them, or a bag."""
     from urnet_ros.data.files import open_pair
@@ -49,25 +37,14 @@ def command(
     from urnet_ros.data.sources import open_recording
     from urnet_ros.evaluation.text import as_text
 
-    reading = Reading(
-        color=color,
-        depth=depth,
-        color_info=color_info,
-        depth_info=depth_info,
-        depth_scale=depth_scale,
-        max_stamp_gap=max_stamp_gap,
-        depth_stamp_offset=depth_stamp_offset,
-        skip_bad_frames=skip_bad_frames,
-        fps=fps,
-    )
+    settings = Reading(**reading, fps=fps)
     if depth_image:
-        recording, kind = open_pair(source, depth_image, reading), "pair"
+        recording, kind = open_pair(source, depth_image, settings), "pair"
     else:
-        recording = open_recording(source, reading)
+        recording = open_recording(source, settings)
         kind = format or default_format(recording, output)
     to = Destination(output, kind, _split(outputs), _split(mask_classes), keep_input, overwrite)
-    settings = (model, backend, device, precision, threads, input_size, label_set, threshold)
-    summary = label_recording(recording, partial(model_options.open_segmenter, *settings), to)
+    summary = label_recording(recording, partial(open_segmenter, **model), to)
     if not depth_image:
         print(as_text(summary))
     print("wrote", *to.targets)

@@ -20,15 +20,17 @@ def viewer_stream(topic: str) -> str | None:
 
 def viewer_depth_scale(bag: Bag, depth: str) -> float | None:
     """Give the Viewer's metres per depth unit, unless that is a millimetre."""
-    topic = f"{dirname(viewer_stream(depth) or '')}/option/Depth Units/value"
-    scale = next((float(message.data) for message in bag.first([topic]).values()), None)
+    option = f"{dirname(viewer_stream(depth) or '')}/option/Depth_Units/value"
+    topics = [x for x in bag.topics_of("std_msgs/msg/Float32") if x.replace(" ", "_") == option]
+    scale = next((float(message.data) for message in bag.first(topics).values()), None)
     return None if scale is None or np.isclose(scale * MILLIMETRES_PER_METRE, 1) else scale
 
 
 def viewer_pose(bag: Bag, color: str, depth: str) -> np.ndarray | None:
     """Give depth to colour; each stream's `tf` leads from the device's reference to it."""
+    poses = bag.topics_of("geometry_msgs/msg/Transform")
     prefixes = [f"{viewer_stream(topic)}/tf/" for topic in (color, depth)]
-    topics = [x for prefix in prefixes for x in bag.topics if x.startswith(prefix)]
+    topics = [x for prefix in prefixes for x in poses if x.startswith(prefix)]
     found = bag.first(topics)
     if len(found) != 2:
         return None

@@ -13,7 +13,6 @@ from urnet_ros.data.bags.ros1 import Ros1Converter
 from urnet_ros.data.bags.storage import StorageFile
 from urnet_ros.data.bags.types import typestore
 from urnet_ros.data.images import naming
-from urnet_ros.frames.pairing import SECOND
 
 
 class Record(NamedTuple):
@@ -39,7 +38,11 @@ class Bag:
         self.path = path
         with naming(path):
             self.layout = find_layout(path)
-            self._files = [StorageFile(file, self.layout.storage) for file in self.layout.files]
+            # Finding topics looks into the first file many times; the others may be thousands.
+            self._files = [
+                StorageFile(file, self.layout.storage, keep_open=index == 0)
+                for index, file in enumerate(self.layout.files)
+            ]
         self.ros1 = Ros1Converter() if self.layout.storage == "ros1" else None
         self.topics: dict[str, Connection] = {}  # each with the whole bag's `msgcount`
         for file in self._files:
@@ -51,12 +54,6 @@ class Bag:
                 f"{path}: the bag is incomplete: its {METADATA} lists {self.layout.message_count} "
                 f"messages, and its files hold {self.message_count}"
             )
-
-    @property
-    def duration(self) -> float:
-        """Seconds from the first message to the last."""
-        start = min((file.start for file in self._files), default=0)
-        return max(0, max((file.end for file in self._files), default=0) - start) / SECOND
 
     def topics_of(self, *types: str) -> list[str]:
         """List the topics of these types that have messages."""

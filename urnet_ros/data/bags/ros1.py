@@ -16,13 +16,13 @@ class Ros1Converter:
 
     def learn(self, connection: Connection) -> tuple[str, str] | None:
         """Give a type's ROS 2 definition and hash; None if ROS 2's type has other fields."""
-        types = get_types_from_msg(connection.msgdef.data, connection.msgtype)
-        types.pop(_HEADER, None)  # conversion drops its `seq`
         try:
+            types = get_types_from_msg(connection.msgdef.data, connection.msgtype)
+            types.pop(_HEADER, None)  # conversion drops its `seq`
             self._types.register(types)
+            definition, _ = self._types.generate_msgdef(connection.msgtype, ros_version=2)
         except TypesysError:
             return None
-        definition, _ = self._types.generate_msgdef(connection.msgtype, ros_version=2)
         return definition, self._types.hash_rihs01(connection.msgtype)
 
     def to_cdr(self, data: bytes, type_: str) -> memoryview:

@@ -1,9 +1,11 @@
 """One storage file, opened with rosbags; every failure of it becomes a message."""
 
+import errno
 import re
 import tempfile
+import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ URI_SYNTAX = re.compile(r"[?#%]")
 
 _READERS = {"mcap": McapReader, "sqlite3": Sqlite3Reader, "ros1": rosbag1.Reader}
 _REPAIRS = {"mcap": "mcap recover", "sqlite3": "sqlite3 FILE .recover", "ros1": "rosbag reindex"}
+_NOT_THE_BAGS_FAULT = (errno.EACCES, errno.ENOENT, errno.ENOSPC)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
 
 
@@ -35,10 +38,13 @@ def plain_path(path: Path) -> Iterator[Path]:
 
 
 class StorageFile:
-    """Knows a file's connections. It is open only while read, as a bag may have thousands."""
+    """Knows a file's connections. Unless kept open, it is open only while it is read."""
 
-    def __init__(self, path: Path, storage: str) -> None:
+    def __init__(self, path: Path, storage: str, keep_open: bool) -> None:
         self.name, self._path, self._storage = path.name, path, storage
+        self._keep_open = keep_open
+        self._idle: list[Any] = []
+        weakref.finalize(self, _close, self._idle)
         log = path.with_name(f"{path.name}-wal")
         if log.is_file() and log.stat().st_size:
             raise ValueError(
@@ -54,8 +60,6 @@ class StorageFile:
             self.connections: list[Connection] = [
                 x._replace(owner=None) for x in reader.connections
             ]
-            span = reader if storage == "ros1" else reader.metadata
-            self.start, self.end = span.start_time, span.end_time
 
     def read(self, topics: set[str]) -> Iterator[tuple[Connection, int, bytes]]:
         """Give these topics' messages by time, and fail if they are fewer than the index says."""
@@ -83,25 +87,39 @@ class StorageFile:
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        with self._damage(), ExitStack() as stack:
-            path = stack.enter_context(plain_path(self._path))
-            path.open("rb").close()  # so that a missing permission is not reported as damage
+        with self._damage():
+            reader = self._idle.pop() if self._idle else self._open()
+            try:
+                yield reader
+            finally:
+                if self._keep_open:
+                    self._idle.append(reader)
+                else:
+                    reader.close()
+
+    def _open(self) -> Any:
+        self._path.open("rb").close()  # so that a missing permission is not reported as damage
+        with plain_path(self._path) as path:
             reader: Any = _READERS[self._storage](path)
             reader.open()
-            stack.callback(reader.close)
-            yield reader
+        return reader
 
     @contextmanager
     def _damage(self) -> Iterator[None]:
         try:
             yield
-        except (PermissionError, FileNotFoundError):
-            raise
         except Exception as error:  # parsers, SQLite and three decompressors each have their own
+            if getattr(error, "errno", None) in _NOT_THE_BAGS_FAULT:
+                raise
             raise ValueError(
                 f"{self.name} is damaged or cut short ({str(error) or type(error).__name__}). "
                 f"`{_REPAIRS[self._storage]}` may save part of it"
             ) from None
+
+
+def _close(readers: list[Any]) -> None:
+    for reader in readers:
+        reader.close()
 
 
 def _unpack(data: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 _VERSIONS = range(4, 10)  # before 4, paths were relative to the bag's parent
 _STORAGES = {"mcap": rosbag2.StoragePlugin.MCAP, "sqlite3": rosbag2.StoragePlugin.SQLITE3}
-_VALID_TOPIC = re.compile(r"/?\w+(/\w+)*", re.ASCII)
+_NOT_IN_NAMES = re.compile(r"[^\w/]", re.ASCII)  # the RealSense Viewer's topics have spaces
 _DEFAULT_TIME = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST,
@@ -60,11 +61,13 @@ class BagWriter:
             if options:
                 self._add(name, topic.msgtype, **options)
         if left := [name for name in bag.topics if name not in self._connections]:
-            logger.warning("warning: not copied, as ROS 2 has no such name or type: %s", left)
+            logger.warning(
+                "warning: not copied, as their types differ in ROS 2: %s", ", ".join(left)
+            )
         return [name for name in bag.topics if name in self._connections]
 
     def _add(self, topic: str, type_: str, **options: Any) -> None:
-        added = self._writer.add_connection(topic, type_, **options)
+        added = self._writer.add_connection(_NOT_IN_NAMES.sub("_", topic), type_, **options)
         plain = added._replace(digest=str(added.digest))  # YAML cannot hold a `_NoHash`
         self._connections[topic] = self._writer.connections[-1] = plain
 
@@ -80,13 +83,16 @@ def write_bag(path: Path, storage: str, version: int) -> Iterator[BagWriter]:
         # rosbags offers only 8 and 9. Up to 8 a version only adds keys, which older readers ignore.
         writer.version = cast(Any, min(max(version, _VERSIONS[0]), _VERSIONS[-1]))
         writer.set_custom_data("writer", "urnet_ros")
-        with writer:
-            yield BagWriter(writer)
+        try:
+            with writer:
+                yield BagWriter(writer)
+        except sqlite3.Error as error:
+            raise OSError(f"the bag cannot be written: {error}") from None
         plain.rename(parent / path.name)
 
 
 def _ros1_options(bag: Bag, topic: interfaces.Connection) -> dict[str, Any] | None:
-    learnt = bag.ros1.learn(topic) if bag.ros1 and _VALID_TOPIC.fullmatch(topic.topic) else None
+    learnt = bag.ros1.learn(topic) if bag.ros1 else None
     qos = [_LATCHED] if getattr(topic.ext, "latching", None) else []
     return learnt and {"msgdef": learnt[0], "rihs01": learnt[1], "offered_qos_profiles": qos}
 

@@ -15,7 +15,7 @@ from urnet_ros.frames.outputs import OUTPUTS
 from urnet_ros.frames.scene import Scene
 from urnet_ros.runtime.segmenter import Segmenter
 
-# A bag stores images raw, so an overlay would be three fifths of its size and of its writing time.
+# A bag stores images raw, so an overlay would be three fifths of its size.
 _BAG_OUTPUTS = ("labels", "confidence")
 _IMAGE_OUTPUTS = (*_BAG_OUTPUTS, "overlay")
 

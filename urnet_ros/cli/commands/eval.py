@@ -34,7 +34,9 @@ def command(
     from urnet_ros.evaluation.evaluate import Protocol, evaluate
     from urnet_ros.evaluation.results import result_files
     from urnet_ros.evaluation.text import as_text
+    from urnet_ros.frames.allocator import reuse_buffers
 
+    reuse_buffers()
     recording = open_source(source, split, Reading(**reading, find_truth=True))
     protocol = Protocol(multi_scale, flip, holes or (), no_depth)
     engine = {key: model[key] for key in ("backend", "device", "threads")}

@@ -36,7 +36,9 @@ def command(
     from urnet_ros.data.recording import Reading
     from urnet_ros.data.sources import open_recording
     from urnet_ros.evaluation.text import as_text
+    from urnet_ros.frames.allocator import reuse_buffers
 
+    reuse_buffers()
     settings = Reading(**reading, fps=fps)
     if depth_image:
         recording, kind = open_pair(source, depth_image, settings), "pair"

@@ -1,0 +1,14 @@
+"""A setting of the whole process, for programs that pass many large frames."""
+
+import ctypes
+import platform
+
+# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
+_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
+
+
+def reuse_buffers() -> None:
+    """Have malloc reuse each frame's buffers: fresh pages cost more than the work done in them."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)

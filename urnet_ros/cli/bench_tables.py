@@ -42,9 +42,10 @@ def print_node(timing: "NodeTiming") -> None:
             "call": _ms(row.call),
             "sent at": f"{row.rate:.0f} Hz",
             "delay": _ms(row.delay),
-            "delay, all outputs": _ms(row.delay_with_all),
-            "outputs lost": f"{row.lost} of {row.expected}",
             "flooded": f"{row.flooded:.1f} Hz, {row.flooded * row.call.median / 1000:.0%} of calls",
+            "all outputs: delay": _ms(row.delay_with_all),
+            "frames labelled": f"{row.labelled} of {row.sent}",
+            "outputs lost": str(row.lost),
         }
         for row in timing.cameras
     ]

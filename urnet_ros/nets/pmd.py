@@ -31,8 +31,10 @@ def _smooth(x: Tensor) -> Tensor:
 
 def _pool_to_grid(x: Tensor, cells: int) -> Tensor:
     """Average over a coarse grid. Adaptive pooling would not export at every size."""
-    kernel = [(int(side) + cells - 1) // cells for side in x.shape[2:]]
-    return F.avg_pool2d(x, kernel, ceil_mode=True, count_include_pad=False)
+    rows, columns = ((int(side) + cells - 1) // cells for side in x.shape[2:])
+    for kernel in ((rows, 1), (1, columns)):  # On a GPU, one thread walks each whole window.
+        x = F.avg_pool2d(x, kernel, ceil_mode=True, count_include_pad=False)
+    return x
 
 
 class PMD(nn.Module):

@@ -20,7 +20,9 @@ class DinoEncoder(Encoder):
 
     def __init__(self, backbone: str) -> None:
         from transformers import Dinov2Model  # Only the teachers need it.
+        from transformers.utils.logging import disable_progress_bar
 
+        disable_progress_bar()
         super().__init__()
         self.pretrained = Dinov2Model.from_pretrained(backbone).requires_grad_(False)
         self.widths = (_DETAIL, _GEOMETRY, *[self.pretrained.config.hidden_size] * len(_LAYERS))

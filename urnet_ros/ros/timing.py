@@ -39,10 +39,12 @@ class CameraTiming:
     call: Timing
     rate: float
     delay: Timing
-    delay_with_all: Timing
-    lost: int
-    expected: int
     flooded: float  # labelled frames a second
+    # With every output subscribed:
+    delay_with_all: Timing
+    sent: int
+    labelled: int
+    lost: int  # outputs of labelled frames that never arrived
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,10 @@ def _time_camera(rig: "_Rig", segmenter: Segmenter, frame: Frame, seconds: float
         flooded = (len(arrivals) - 1) * SECOND / max(1, arrivals[-1] - arrivals[0])
     with rig.listening(OUTPUTS):
         sent, heard = rig.play(rate, seconds)
-    lost = sum(len(sent - heard[output.name].keys()) for output in OUTPUTS)
-    size, expected = frame[0].shape[:2], len(sent) * len(OUTPUTS)
-    return CameraTiming(size, call, rate, delay, _delay(heard), lost, expected, flooded)
+    labelled = sent & set().union(*heard.values())
+    lost = sum(len(labelled - heard[output.name].keys()) for output in OUTPUTS)
+    counts = len(sent), len(labelled), lost
+    return CameraTiming(frame[0].shape[:2], call, rate, delay, flooded, _delay(heard), *counts)
 
 
 def _delay(heard: dict[str, dict[int, int]]) -> Timing:

@@ -21,12 +21,12 @@ def folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "urnet_ros"
 
 
-def cached(key: object, make: Callable[[], bytes]) -> bytes:
+def cached(key: object, make: Callable[[], bytes], renew: bool = False) -> bytes:
     """What `make` returns, from disk if this code made it for the same key before."""
     code = sorted(path for part in ("nets", "runtime") for path in (PACKAGE / part).rglob("*.py"))
     name = hashlib.sha256(b"".join([repr(key).encode(), *map(Path.read_bytes, code)]))
     path = folder() / f"{name.hexdigest()[:32]}.blob"
-    if content := _read(path):
+    if not renew and (content := _read(path)):
         return content
     logger.info("compiling the model for this machine; later starts will skip this")
     content = make()

@@ -1,4 +1,4 @@
-"""NVIDIA GPUs: the whole graph, with its copies, captured once and replayed."""
+"""NVIDIA GPUs: the whole graph, captured once and replayed."""
 
 import logging
 import re
@@ -26,18 +26,18 @@ class CudaProgram(Program):
         self._network = graph  # The captured kernels read its weights.
         self._pinned = [torch.from_numpy(x).pin_memory() for x in (self.rgb, self.depth)]
         self.rgb, self.depth = (x.numpy() for x in self._pinned)
+        self._inputs = [x.to(stream.device) for x in self._pinned]
         torch.cuda.synchronize(stream.device)
         with torch.cuda.device(stream.device), torch.cuda.stream(stream), torch.inference_mode():
-            self._forward()  # Kernels are compiled and chosen now: a capture cannot do that.
+            graph(*self._inputs)  # Kernels are compiled and chosen now: a capture cannot do that.
             self._graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
-                self._outputs = self._forward()
-
-    def _forward(self) -> Sequence[torch.Tensor]:
-        return self._network(*(x.to(self._stream.device, non_blocking=True) for x in self._pinned))
+                self._outputs = graph(*self._inputs)
 
     def run(self) -> None:
         with torch.cuda.stream(self._stream):
+            for on_device, pinned in zip(self._inputs, self._pinned, strict=True):
+                on_device.copy_(pinned, non_blocking=True)
             self._graph.replay()
 
     def wait(self) -> None:

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,13 @@ class OpenVinoBackend(Backend):
 
         hardware = [self._property(x) for x in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
         versions = (openvino.__version__, torch.__version__)
-        blob = cached((self.source.key, shape, config, ranges, hardware, versions), make)
-        return OpenVinoProgram(shape, self._core.import_model(blob, self.device.upper(), config))
+        key = (self.source.key, shape, config, ranges, hardware, versions)
+        load = partial(self._core.import_model, device_name=self.device.upper(), config=config)
+        blob = cached(key, make)
+        try:
+            return OpenVinoProgram(shape, load(blob))
+        except RuntimeError:  # Virtual processors of one name may differ in their instructions.
+            return OpenVinoProgram(shape, load(cached(key, make, renew=True)))
 
     @cached_property
     def _ranges(self) -> int8.Ranges | None:

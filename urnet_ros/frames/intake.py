@@ -46,7 +46,7 @@ def take_in(
         reason = _why_unaligned(
             rgb, depth, color_calibration, _if_it_fits(depth_calibration, depth)
         )
-    except ValueError as error:
+    except Exception as error:  # codecs raise many kinds, and no message may end the node
         raise UnusableFrame("Frame dropped", str(error)) from None
     if reason:
         raise UnusableFrame("Unaligned depth", f"{reason}. {ALIGN}")

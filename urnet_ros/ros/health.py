@@ -18,7 +18,8 @@ class Health:
     """Publishes one status for the node, and logs each fault now and then."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._throttle, self._was_faulty = node, Throttle(), False
+        self._node, self._throttle = node, Throttle()
+        self._logged_state: str | None = ""  # None while there is a fault
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     def report(self, pipeline: Pipeline) -> None:
@@ -35,9 +36,6 @@ class Health:
             state = "Waiting for frames"
         else:
             state = "Labelling" if wanted else "Idle: nobody subscribes to an output"
-        if self._was_faulty and not findings:
-            self._node.get_logger().info(f"Recovered. {state}")
-        self._was_faulty = bool(findings)
         for finding in self._throttle.due(now, findings):
             self._node.get_logger().warning(str(finding))
         self.publish(state, findings, _figures(pipeline, now))
@@ -52,6 +50,10 @@ class Health:
         self, state: str, findings: Sequence[Finding] = (), figures: dict[str, str] | None = None
     ) -> None:
         """Send the findings, or the state if there are none."""
+        if not findings and state != self._logged_state:
+            recovered = "Recovered. " if self._logged_state is None else ""
+            self._node.get_logger().info(recovered + state)
+        self._logged_state = None if findings else state
         levels = [DiagnosticStatus.ERROR if f.is_error else DiagnosticStatus.WARN for f in findings]
         name = self._node.get_fully_qualified_name()
         status = DiagnosticStatus(

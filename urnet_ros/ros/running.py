@@ -1,8 +1,6 @@
 """Spin the node until a signal or a failure, and stop it in good order."""
 
-import ctypes
 import os
-import platform
 import signal
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +10,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
+from urnet_ros.frames.allocator import reuse_buffers
 from urnet_ros.ros.node import SegmentNode
 from urnet_ros.ros.transport import shared_memory_environment
-
-# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
-_ALLOCATOR_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 
 
 def run(make_segmenter: Callable[..., Any]) -> int:
@@ -26,7 +22,7 @@ def run(make_segmenter: Callable[..., Any]) -> int:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _frame: signals.append(received))
-    _keep_freed_buffers()
+    reuse_buffers()
     os.environ.update(shared_memory_environment())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -39,13 +35,6 @@ def run(make_segmenter: Callable[..., Any]) -> int:
         # Python restores the default handlers as it exits, and ros2 launch signals more than once.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
-
-
-def _keep_freed_buffers() -> None:
-    """Have malloc reuse each frame's buffers: fresh pages doubled the cost of a large cloud."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in _ALLOCATOR_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _spin(node: SegmentNode, signals: list[int]) -> int:

@@ -19,7 +19,7 @@ from lifecycle_msgs.msg import Transition
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3]))
 
-from rig import REAL, Rig, camera_info, image
+from rig import COMPRESSED, REAL, Rig, camera_info, image
 from scenarios import disturbances, play, restart_camera, send_malformed, warm
 from sensor_msgs.msg import CameraInfo
 
@@ -81,11 +81,11 @@ def processor_seconds(process):
 
 
 def malformed(parameters, count=10_000):
-    with Rig(REAL, **parameters) as rig:
-        good = send_malformed(rig, count)
-        rig.spin(1)
-        print(f"{count} malformed messages; the {good} good pairs among them were all labelled")
-        print(f"log lines: {len(rig.log.splitlines())}; exit status: {rig.stop()}")
+    for kind, transports in {"raw": {}, "compressed": COMPRESSED}.items():
+        with Rig(REAL, **parameters, **transports) as rig:
+            good = send_malformed(rig, count)
+            print(f"{count} malformed {kind} images: all {good} good pairs among them labelled")
+            print(f"log lines: {len(rig.log.splitlines())}; exit status: {rig.stop()}")
 
 
 def disturbed(_parameters, count=20):

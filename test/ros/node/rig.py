@@ -18,8 +18,10 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from urnet_ros.data.images import encode_image
+from urnet_ros.frames.decode import decode_color, decode_depth
 from urnet_ros.frames.outputs import LATCHED_OUTPUTS, OUTPUTS, image_fields
 from urnet_ros.frames.pairing import SECOND
 from urnet_ros.ros.messages import message_class, to_message
@@ -32,6 +34,8 @@ REAL = ["-m", "urnet_ros.ros.main"]
 TIMEOUT = 120  # only a failing test waits this long
 RELIABLE = QoSProfile(depth=50)
 TYPES = {output.name: output.type for output in (*OUTPUTS, *LATCHED_OUTPUTS)}
+TOPICS = ("color/image", "depth/image")
+COMPRESSED = {"color_transport": "compressed", "depth_transport": "compressedDepth"}
 _numbers = itertools.count()
 
 
@@ -50,6 +54,18 @@ def color(number, stamp, size=(48, 64)):
 
 def depth(number, stamp, size=(48, 64)):
     return image(np.full(size, 1024 + number % 256, np.uint16), "16UC1", stamp)
+
+
+def compressed(message):
+    """An image as image_transport's plugins send it."""
+    if message.encoding == "16UC1":
+        format_, data = (
+            "16UC1; compressedDepth png",
+            bytes(12) + encode_image(decode_depth(message)),
+        )
+    else:
+        format_, data = "rgb8; jpeg compressed bgr8", encode_image(decode_color(message), ".jpg")
+    return CompressedImage(header=message.header, format=format_, data=data)
 
 
 def camera_info(size=(48, 64), focal=60.0):
@@ -78,6 +94,7 @@ class Rig:
             stderr=subprocess.STDOUT,
             env={**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])},
         )
+        self.compresses = COMPRESSED.items() <= parameters.items()
         self._join()
         self.publishers, self.statuses = {}, []
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
@@ -143,12 +160,19 @@ class Rig:
 
     def camera(self, qos=RELIABLE):
         """Make the two image publishers, and wait for the node to hear them."""
-        self.publisher("color/image", qos=qos)
-        self.publisher("depth/image", qos=qos)
+        for topic, transport in zip(TOPICS, COMPRESSED.values(), strict=True):
+            if self.compresses:
+                self.publisher(f"{topic}/{transport}", CompressedImage, qos)
+                self.publishers[topic] = self.publishers.pop(f"{topic}/{transport}")
+            else:
+                self.publisher(topic, qos=qos)
         self.until(lambda: "Ready" in self.log)
 
+    def encoded(self, *messages):
+        return [compressed(m) if self.compresses and isinstance(m, Image) else m for m in messages]
+
     def send(self, color_message, depth_message):
-        for topic, message in (("color/image", color_message), ("depth/image", depth_message)):
+        for topic, message in zip(TOPICS, self.encoded(color_message, depth_message), strict=True):
             if message is not None:
                 self.publishers[topic].publish(message)
 

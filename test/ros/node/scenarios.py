@@ -21,10 +21,24 @@ ENCODINGS = [
     "bayer_rggb8",
     "%s\n{é",
 ]
+CODECS = ["", "jpeg compressed bgr8", "compressedDepth png", "compressedDepth rvl"]
 NUMBERS = [0, 1, 3, 47, 63, 65, 8193, 2**31, 2**32 - 1]
 
 
-def malformed(message, rng):
+def malformed_file(message, rng):
+    """Cut a compressed image short, or overwrite some of its bytes; maybe misname it too."""
+    data = message.data
+    if rng.random() < 0.5:
+        del data[rng.randrange(len(data) // 2) :]
+    else:
+        for _ in range(rng.randint(1, 20)):
+            data[rng.randrange(len(data))] ^= rng.randrange(1, 256)
+    if rng.random() < 0.3:
+        message.format = f"{rng.choice(ENCODINGS)}; {rng.choice(CODECS)}"
+    return message
+
+
+def malformed_image(message, rng):
     """Damage one to three fields of an image."""
     damages = {
         "encoding": lambda: rng.choice(ENCODINGS),
@@ -75,8 +89,8 @@ def send_malformed(rig, count, seed=0):
     while sent < count:
         for _ in range(min(rng.randint(1, 4), count - sent)):
             stamp, sent = stamp + PERIOD, sent + 1
-            pair, bad = [color(0, stamp), depth(0, stamp)], rng.randrange(2)
-            pair[bad] = malformed(pair[bad], rng)
+            pair, bad = rig.encoded(color(0, stamp), depth(0, stamp)), rng.randrange(2)
+            pair[bad] = (malformed_file if rig.compresses else malformed_image)(pair[bad], rng)
             rig.send(*pair)
         stamp, good = stamp + PERIOD, good + 1
         labelled(rig, labels, good, stamp)

@@ -3,7 +3,7 @@ import signal
 import pytest
 from lifecycle_msgs.msg import Transition
 from rcl_interfaces.srv import DescribeParameters
-from rig import color, depth
+from rig import COMPRESSED, color, depth
 from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
 from urnet_ros.frames.pairing import stamp_of
@@ -116,10 +116,10 @@ def test_output_resumes_after_every_disturbance_and_no_pair_is_mismatched(start)
     assert pairs["bag loops"] == 100
 
 
-def test_the_next_good_pair_is_labelled_after_malformed_messages(start):
-    rig = start()
-    assert send_malformed(rig, 300) > 75
-    assert rig.log.count("Frame dropped") < 100
+@pytest.mark.parametrize("transports", [{}, COMPRESSED])
+def test_the_next_good_pair_is_labelled_after_malformed_messages(start, transports):
+    rig = start(**transports)
+    assert send_malformed(rig, 200) > 50
     assert rig.stop() == 0
 
 

@@ -2,18 +2,16 @@ import numpy as np
 import pytest
 import torch
 from rclpy.qos import qos_profile_sensor_data
-from rig import REAL, camera_info, color, depth, header, image
+from rig import REAL, camera_info, color, compressed, depth, image
 from scenarios import labelled, warm
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
 from urnet_ros import Segmenter
-from urnet_ros.data.images import encode_image
 from urnet_ros.frames.decode import decode_color, decode_labels
 from urnet_ros.frames.labels import nyu40
 from urnet_ros.frames.outputs import OUTPUTS
 from urnet_ros.frames.pairing import SECOND, stamp_of
 from urnet_ros.frames.scene import POINT
-from urnet_ros.ros.messages import to_message
 from urnet_ros.ros.publishers import LATCHED_QOS
 from urnet_ros.runtime import weights
 
@@ -111,21 +109,8 @@ def test_compressed_transports_follow_the_remapped_names(start):
     labels, confidence = rig.listen("labels"), rig.listen("confidence")
     rig.publishers["color/image"] = rig.publisher("cam/rgb/compressed", CompressedImage)
     rig.publishers["depth/image"] = rig.publisher("cam/depth/compressedDepth", CompressedImage)
-    files = {
-        "rgb8; png compressed bgr8": encode_image(np.full((4, 6, 3), (7, 0, 0), np.uint8)),
-        "16UC1; compressedDepth png": bytes(12) + encode_image(np.full((4, 6), 1033, np.uint16)),
-    }
-
-    def make(_, stamp):
-        return [
-            to_message(
-                CompressedImage,
-                {"header": header(stamp), "format": format_, "data": np.frombuffer(data, np.uint8)},
-            )
-            for format_, data in files.items()
-        ]
-
-    rig.until(lambda: labels and confidence, rig.stream(make))
+    send = rig.stream(lambda _, t: (compressed(color(7, t)), compressed(depth(9, t))))
+    rig.until(lambda: labels and confidence, send)
     assert (set(labels[0].data), set(confidence[0].data)) == ({7}, {9})
 
 

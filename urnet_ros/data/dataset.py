@@ -1,6 +1,7 @@
 """A labelled data set, whatever its layout on disk."""
 
 import logging
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -69,4 +70,5 @@ class Dataset:
                 "check the class ids and the ignore id (docs/datasets.md)"
             )
         if not counts.all():
-            log.warning("No label has these classes: %s", ", ".join(names[counts == 0]))
+            absent = textwrap.shorten(", ".join(names[counts == 0]), 500)
+            log.warning("In %d frames, no label has these classes: %s", len(self), absent)

@@ -25,9 +25,10 @@ _BY_FIRST_WIDTH = {
     dformerv2.LARGE.widths[0]: "dformerv2-l",
 }
 # A checkpoint holds none of this. The authors' loader feeds BGR, except for SUN RGB-D.
-_BY_CLASS_COUNT: dict[int, tuple[LabelSet, tuple[int, int], Channels]] = {
+_BY_CLASS_COUNT: dict[int | None, tuple[LabelSet | None, tuple[int, int], Channels]] = {
     40: (nyu40(), (480, 640), "bgr"),
     37: (sun37(), (530, 730), "rgb"),
+    None: (None, (480, 640), "bgr"),
 }
 _NOT_LEARNT = ("factorise.bases", "num_batches_tracked")
 
@@ -71,7 +72,7 @@ def _describe(path: Path, tensors: Tensors, classes: Path | None) -> ModelInfo:
     if "decoder.classifier.weight" not in tensors:
         return ModelInfo(name, (224, 224), LabelSet((), ()), STRETCHED, {"decoder": "none"})
     count, decoder_width = tensors["decoder.classifier.weight"].shape[:2]
-    known, size, channels = _BY_CLASS_COUNT.get(count, (None, (480, 640), "bgr"))
+    known, size, channels = _BY_CLASS_COUNT.get(count, _BY_CLASS_COUNT[None])
     label_set = read_classes(classes, [])[0] if classes else known
     if not label_set or len(label_set.names) != count:
         raise ValueError(f"{path} has {count} classes; name them with --classes FILE, one a line")

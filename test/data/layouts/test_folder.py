@@ -101,6 +101,7 @@ def test_frames_in_both_lists_are_reported(make, caplog):
         ("floor\ndining table\npallet", [-1], [0, 1, 2, -1]),
         ("20: dining table\n10,floor\n300\tpallet\n255 void", None, [10, 20, 300, 255]),
         ("id,name\n0,floor\n1,dining table\n2,pallet", None, [0, 1, 2, 255]),
+        ('"1.0","floor"\n2. dining table\n3) pallet', [0], [1, 2, 3, 0]),
         ("0 floor\n128 dining table\n255 pallet\n7 other", [7], [0, 128, 255, 7]),
     ],
 )
@@ -186,7 +187,7 @@ def test_labels_are_read_as_editors_save_them(make, frame, mode):
 def test_class_0_counts_and_an_absent_class_is_reported(make, caplog):
     counts = open_dataset(make(classes_txt="a\nb\nc\nforklift"), "train").check()
     assert counts.tolist() == [192, 192, 192, 0]
-    assert "No label has these classes: forklift" in caplog.text
+    assert "In 3 frames, no label has these classes: forklift" in caplog.text
 
 
 def test_white_masks_are_not_silently_ignored(make, frame, put):

@@ -21,10 +21,11 @@ class LabelIds:
 
     def __init__(self, classes: Mapping[int, int], ignored: Iterable[int], hint: str = "") -> None:
         ids = {**classes, **dict.fromkeys(ignored, UNLABELLED)}
-        self._expected = (
+        self.description = (
             f"the classes have ids {min(classes)} to {max(classes)}, and "
-            f"{', '.join(map(str, ignored)) or 'none'} is ignored{hint}"
+            f"{', '.join(map(str, ignored)) or 'none'} is ignored"
         )
+        self._hint = hint
         # Both ends of the table stand for every id beyond them.
         self._first = min(0, *ids) - 1
         self._table = np.full(max(ids) - self._first + 2, -1, np.int16)
@@ -38,7 +39,8 @@ class LabelIds:
     def __call__(self, stored: np.ndarray) -> np.ndarray:
         labels = self._table.take(stored.astype(np.intp) - self._first, mode="clip")
         if labels.min() < 0:
-            raise ValueError(f"it holds the label {stored[labels < 0][0]}, but {self._expected}")
+            found = stored[labels < 0][0]
+            raise ValueError(f"it holds the label {found}, but {self.description}{self._hint}")
         return labels.astype(np.uint8)
 
     def read(self, path: Path) -> np.ndarray:

@@ -111,6 +111,7 @@ def load(root: Path, split: str) -> Dataset:
     if ignored is None and find(root, "label40"):  # NYUv2's custom goes with NYUv2's name
         ignored = [0]
     label_set, ids = read_classes(require(root, *CLASS_LISTS), ignored)
+    log.info("In %s, %s", root, ids.description)
     if split == "train":
         _warn_of_overlap(root, files)
     read = FrameFiles(files, settings.read_depth, ids.read)

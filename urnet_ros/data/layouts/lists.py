@@ -11,7 +11,7 @@ from urnet_ros.frames.labels import UNLABELLED, LabelSet, name_key
 
 MAX_ID = 65535
 
-_NUMBERED = re.compile(r"(?P<id>-?\d+)\s*[\s,;:=]\s*(?P<name>\S.*)")
+_NUMBERED = re.compile(r"(?P<id>-?\d+)(\.0|[.)])?\s*[\s,;:=]\s*(?P<name>\S.*)")
 _HEADING = re.compile(
     r"(?i)\W*(class.?|label.?)?(id|index)\W+(class.?|label.?)?(name|class|label)\W*"
 )
@@ -26,7 +26,9 @@ def read_lines(path: Path) -> dict[int, str]:
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise ValueError("it is not UTF-8 text")
-    lines = enumerate((line.strip().rstrip(",;\t ") for line in text.splitlines()), 1)
+    # Without the quotes and empty cells that a spreadsheet adds.
+    bare = text.replace('"', "").splitlines()
+    lines = enumerate((line.strip().rstrip(",;\t ") for line in bare), 1)
     return {number: line for number, line in lines if line and not line.startswith("#")}
 
 
@@ -64,10 +66,9 @@ def _by_id(lines: list[str], ignored: Sequence[int]) -> dict[int, str]:
 
 
 def _name(text: str) -> str:
-    """A name without the quotes that a spreadsheet adds."""
     if re.search(r"[,;:=\t]\s*\d+$", text):
         raise ValueError(f"expected a name, or an id and then a name, in place of {text!r}")
-    return text.strip("\"' ")
+    return text
 
 
 def _default_ignored(names: dict[int, str]) -> list[int]:
@@ -104,7 +105,7 @@ def _listed_key(line: str, colors: ImageIndex) -> str:
     """A line is a frame's name or its colour file's path, perhaps with more columns after it."""
     below_colors = re.compile(rf"^(.*?[/\\])??{re.escape(colors.folder.name)}[/\\]", re.IGNORECASE)
     for text in (line, re.split(r"[,;\t]", line)[0], line.split()[0]):
-        key = frame_key(below_colors.sub("", text.strip("\"' ")))
+        key = frame_key(below_colors.sub("", text.strip()))
         if key in colors.files:
             return key
     return frame_key(line)

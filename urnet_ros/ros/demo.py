@@ -1,12 +1,13 @@
 """Play a camera to the real node, over DDS, and draw what comes back."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.time import Time
 from sensor_msgs.msg import Image
 
 from urnet_ros.frames.decode import decode_color
@@ -18,15 +19,16 @@ from urnet_ros.ros.messages import to_message
 from urnet_ros.ros.process import Session, node_session
 from urnet_ros.ros.publishers import FRAME_QOS, LATCHED_QOS
 
-CAMERA_RATE = 30  # Hz
+_CAMERA_RATE = 30  # Hz
 _START_TIME = 600  # seconds; a first start compiles the model, perhaps on a small board
 _ANSWER_TIME = 60
 
 
 class Demo(NamedTuple):
-    """The picture, how many frames came back each second, and what computed them."""
+    """The picture, how many frames went out and came back each second, and what labelled them."""
 
     picture: np.ndarray
+    sent_rate: float
     rate: float
     backend: str
 
@@ -42,16 +44,17 @@ def run_demo(
             raise OSError(f"the node was not ready after {_START_TIME} s")
         if not camera.play(_ANSWER_TIME, until=heard.has_everything):
             raise OSError(f"no labels came back in {_ANSWER_TIME} s; the node's log says why")
-        before, start = heard.frames, time.monotonic()
+        sent, answered, start = camera.frames, heard.frames, time.monotonic()
         camera.play(seconds)
-        rate = (heard.frames - before) / (time.monotonic() - start)
+        elapsed = time.monotonic() - start
+        sent_rate, rate = (camera.frames - sent) / elapsed, (heard.frames - answered) / elapsed
     classes = heard.last["classes"].classes
     label_set = LabelSet(
         tuple(c.name for c in classes), tuple((c.red, c.green, c.blue) for c in classes)
     )
     labels = np.frombuffer(heard.last["labels"].data, np.uint8)
     picture = poster(rgb, depth, decode_color(heard.last["overlay"]), labels, label_set)
-    return Demo(picture, rate, heard.backend)
+    return Demo(picture, sent_rate, rate, heard.backend)
 
 
 class _Camera:
@@ -59,21 +62,24 @@ class _Camera:
 
     def __init__(self, session: Session, rgb: np.ndarray, depth: np.ndarray) -> None:
         self._session = session
+        self.frames = 0
         images = {"color": image_fields(rgb, "rgb8"), "depth": image_fields(depth, "16UC1")}
         self._streams = [
             (session.client.create_publisher(Image, f"{name}/image", 5), to_message(Image, fields))
             for name, fields in images.items()
         ]
 
-    def play(self, seconds: float, until: Any = lambda: False) -> bool:
-        timer = self._session.client.create_timer(1 / CAMERA_RATE, self._publish)
+    def play(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
+        timer = self._session.client.create_timer(1 / _CAMERA_RATE, self._publish)
         try:
             return self._session.spin(seconds, until)
         finally:
             self._session.client.destroy_timer(timer)
 
     def _publish(self) -> None:
-        stamp = self._session.client.get_clock().now().to_msg()
+        # Counted, not read off the clock: a tick missed on a busy machine would look like a loss.
+        self.frames += 1
+        stamp = Time(seconds=self.frames / _CAMERA_RATE).to_msg()
         for publisher, image in self._streams:
             image.header.stamp = stamp
             publisher.publish(image)

@@ -24,7 +24,7 @@ def command(
     require_ros()
     from urnet_ros.data.images import write_image
     from urnet_ros.data.sample import sample_frame
-    from urnet_ros.ros.demo import CAMERA_RATE, run_demo
+    from urnet_ros.ros.demo import run_demo
 
     rgb, depth, _ = sample_frame()
     parameters = {"model": model, "backend": backend, "device": device, "threads": threads}
@@ -33,5 +33,5 @@ def command(
     write_image(output, demo.picture)
     size = f"{rgb.shape[1]}x{rgb.shape[0]}"
     typer.echo(f"Back end: {demo.backend}")
-    typer.echo(f"Rate: {demo.rate:.1f} frames/s labelled, of {CAMERA_RATE} sent at {size}")
+    typer.echo(f"Rate: {demo.rate:.1f} frames/s labelled, of {demo.sent_rate:.1f} sent at {size}")
     typer.echo(f"Picture: {output}")

@@ -75,6 +75,13 @@ def test_a_calibration_that_shows_unaligned_depth_is_heeded(tmp_path):
     assert next(open_recording(tmp_path).frames()).depth[6].tolist() == [0] * 4 + [1] * 8 + [0] * 4
 
 
+def test_another_programs_intrinsics_file_does_not_stop_the_work(tmp_path, caplog):
+    put(tmp_path / "color/0.png"), put(tmp_path / "depth/0.png")
+    (tmp_path / "intrinsics.json").write_text("[[600, 0, 320], [0, 600, 240], [0, 0, 1]]")
+    assert numbers(open_recording(tmp_path)) == [(0, 0)]
+    assert "intrinsics.json is ignored" in caplog.text
+
+
 def test_a_picture_of_depth_names_the_file_its_shape_and_the_format_expected(tmp_path):
     with pytest.raises(ValueError, match=r"a.png: depth is uint8 of shape \(12, 16, 3\).*16-bit"):
         read_depth(put(tmp_path / "color/a.png"))

@@ -67,7 +67,10 @@ def replay(bag, model, scores, *options):
 
 
 def test_the_node_publishes_the_labels_that_the_offline_tools_give(bag, model, tmp_path):
-    assert replay(bag, model, tmp_path / "scores.json", "--wait")["dropped"] == 0
+    assert (
+        replay(bag, model, tmp_path / "scores.json", "--wait", "--depth-scale=0.001")["dropped"]
+        == 0
+    )
 
 
 def test_at_any_rate_each_pair_is_scored_or_counted_as_dropped(bag, model, tmp_path):

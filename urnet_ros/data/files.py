@@ -1,6 +1,7 @@
 """Colour and depth image files as a recording."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -16,6 +17,8 @@ from urnet_ros.data.images import list_images, naming, read_color, read_depth
 from urnet_ros.data.recording import Frame, Reading, Recording
 from urnet_ros.frames.calibration import Calibration
 from urnet_ros.frames.pairing import SECOND
+
+logger = logging.getLogger(__name__)
 
 _TIMESTAMP = re.compile(r"\d{9,}\.\d+")
 _INTRINSICS = "intrinsics.json"
@@ -138,15 +141,20 @@ def _read_intrinsics(
         pose = found.get("depth_to_color")
         return color, depth, None if pose is None else np.array(pose, float).reshape(4, 4)
     except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(f"expected width, height, fx, fy, cx and cy ({error!r})") from None
+        problem = f"expected width, height, fx, fy, cx and cy ({error!r})"
+        if isinstance(found, dict) and "depth" in found:  # it may show that depth is unaligned
+            raise ValueError(problem) from None
+        logger.warning("warning: %s is ignored: %s", path, problem)
+        return None, None, None
 
 
 def _camera(found: dict[str, Any]) -> Calibration | None:
+    if not found:
+        return None
     if "intrinsic_matrix" in found:  # Open3D's form, column by column
         fx, _, _, _, fy, _, cx, cy, _ = found["intrinsic_matrix"]
-    elif "fx" in found:
-        fx, fy, cx, cy = (found[key] for key in ("fx", "fy", "cx", "cy"))
     else:
-        return None
+        centre = ("ppx", "ppy") if "ppx" in found else ("cx", "cy")  # librealsense's names
+        fx, fy, cx, cy = (found[key] for key in ("fx", "fy", *centre))
     size = int(found["width"]), int(found["height"])
     return Calibration(*size, float(fx), float(fy), float(cx), float(cy))

@@ -11,6 +11,7 @@ from urnet_ros.data.bags.layout import is_bag
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.data.files import open_folder
 from urnet_ros.data.folders import find_folder
+from urnet_ros.data.images import list_images
 from urnet_ros.data.layouts import open_dataset
 from urnet_ros.data.recording import Frame, Reading, Recording
 from urnet_ros.frames.labels import UNLABELLED
@@ -35,14 +36,20 @@ def open_recording(path: Path, reading: Reading | None = None) -> Recording:
 
 def open_source(path: Path, split: str, reading: Reading) -> Recording:
     """As `open_recording`, but a folder with labels is opened as a data set."""
-    is_plain = (reading.color or find_folder(path, "color")) and not find_folder(path, "labels")
-    if is_bag(path) or is_plain:
+    has_images = path.is_dir() and (
+        reading.color or find_folder(path, "color") or _has_depth_files(path)
+    )
+    if is_bag(path) or (has_images and not find_folder(path, "labels")):
         return open_recording(path, reading)
     if reading.depth_scale is not None or reading.ignore_id != UNLABELLED or reading.truth_classes:
         raise ValueError(
             "a data set has its own classes.txt, and its scale and ignore id in dataset.yaml"
         )
     return DatasetRecording(path, open_dataset(path, split), reading)
+
+
+def _has_depth_files(folder: Path) -> bool:
+    return any("depth" in file.name.lower() for file in list_images(folder))
 
 
 class DatasetRecording(Recording):

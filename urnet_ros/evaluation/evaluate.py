@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from urnet_ros.data.pipeline import prefetch, with_progress
 from urnet_ros.data.recording import Frame, Labeller, Recording, label_frames
 from urnet_ros.data.sources import DatasetRecording
 from urnet_ros.evaluation.ensemble import Ensemble
-from urnet_ros.evaluation.scores import Scores, translation
+from urnet_ros.evaluation.scores import Evaluation, Scores, translation
 from urnet_ros.frames.depth import has_reading
 from urnet_ros.runtime.segmenter import Segmenter
 
@@ -34,13 +34,6 @@ class Protocol:
         holes = f"with the holes of {', '.join(map(str, self.holes))}" if self.holes else ""
         parts = ["multi-scale" if self.multi_scale else "single scale", "flip" * self.flip]
         return ", ".join(filter(None, [*parts, "no depth" if self.no_depth else holes]))
-
-
-class Evaluation(NamedTuple):
-    """The figures, and the per-frame detail behind them where there is any."""
-
-    summary: dict[str, Any]
-    scores: Scores | None
 
 
 def evaluate(

@@ -11,9 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from urnet_ros.data.images import encode_image
-from urnet_ros.evaluation.evaluate import Evaluation
 from urnet_ros.evaluation.metrics import histogram
-from urnet_ros.evaluation.scores import Example, Scores
+from urnet_ros.evaluation.scores import Evaluation, Example, Scores
 from urnet_ros.evaluation.text import label, rows
 from urnet_ros.frames.depth import to_metres
 from urnet_ros.frames.labels import UNLABELLED, LabelSet, Segmentation

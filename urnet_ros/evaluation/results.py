@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from urnet_ros.data.staging import staged
-from urnet_ros.evaluation.evaluate import Evaluation
+from urnet_ros.evaluation.scores import Evaluation
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import heapq
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +16,9 @@ from urnet_ros.evaluation.metrics import Confusion, Reliability, histogram
 from urnet_ros.evaluation.truth import Translation
 from urnet_ros.frames.depth import has_reading
 from urnet_ros.frames.labels import UNLABELLED, LabelSet, Segmentation
-from urnet_ros.runtime.segmenter import Segmenter
+
+if TYPE_CHECKING:  # replay scores a node's output, and needs no torch
+    from urnet_ros.runtime.segmenter import Segmenter
 
 WORST_FRAMES = 8
 
@@ -134,13 +136,20 @@ class Scores:
         return found
 
 
-def translation(names: Sequence[str] | None, to: Segmenter) -> Translation:
+class Evaluation(NamedTuple):
+    """The figures, and the per-frame detail behind them where there is any."""
+
+    summary: dict[str, Any]
+    scores: Scores | None
+
+
+def translation(names: Sequence[str] | None, to: "Segmenter") -> Translation:
     """Translate labels with these class names, or else the model's own ids, for a Segmenter."""
     merged = dict(zip(to.info.label_set.names, to.targets, strict=True))
     return Translation(names, to.label_set, merged)
 
 
-def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -> Confusion:
+def agreement(frames: Iterable[Frame], model: "Segmenter", reference: "Segmenter") -> Confusion:
     """Count `model`'s labels against `reference`'s: see `.pixel_accuracy` and `.miou`."""
     translate = translation(reference.classes, model)
     confusion = Confusion(len(model.classes))

@@ -35,10 +35,10 @@ class Player:
 
     def __init__(self, session: Session, recording: BagRecording) -> None:
         self._session, self._recording = session, recording
-        topics = recording.topics._asdict() | (
-            {"depth_info": None} if recording.alters_depth else {}
-        )
-        self._roles = {topics[role]: role for role in _INPUTS if topics[role]}
+        topics = recording.topics._asdict()
+        if recording.alters_depth:
+            del topics["depth_info"]  # it no longer describes what is played
+        self._roles: dict[str, str] = {topics[x]: x for x in _INPUTS if topics.get(x)}
         create = session.client.create_publisher
         self._publishers = {
             role: create(message_class(_INPUTS[role][1]), _INPUTS[role][0], 10)

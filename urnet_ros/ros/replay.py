@@ -14,8 +14,7 @@ from urnet_ros.data.bags.reader import Record
 from urnet_ros.data.bags.recording import BagRecording
 from urnet_ros.data.bags.types import IMAGE, LABEL_SET
 from urnet_ros.data.pipeline import with_progress
-from urnet_ros.evaluation.evaluate import Evaluation
-from urnet_ros.evaluation.scores import Scores
+from urnet_ros.evaluation.scores import Evaluation, Scores
 from urnet_ros.evaluation.truth import Translation
 from urnet_ros.frames.decode import decode_labels
 from urnet_ros.frames.labels import LabelSet, Segmentation
@@ -25,7 +24,6 @@ from urnet_ros.ros.messages import message_class
 from urnet_ros.ros.player import Player
 from urnet_ros.ros.process import Session
 from urnet_ros.ros.publishers import LATCHED_QOS
-from urnet_ros.runtime.weights import read_info
 
 _OUTPUTS = ("labels", "confidence")
 _START_TIME = 600  # seconds; a first start compiles the model
@@ -144,6 +142,8 @@ def _truth(recording: BagRecording, classes: LabelSet, playback: Playback) -> Tr
         return None
     own, targets = classes, tuple(range(len(classes.names)))
     if playback.label_set:
+        from urnet_ros.runtime.weights import read_info  # loads torch
+
         own = read_info(playback.model).label_set
         targets = load_regrouping(playback.label_set, own).targets
     merged = dict(zip(own.names, targets, strict=True))

@@ -26,7 +26,7 @@ _TRUTH = re.compile(r"truth|label|semantic|segment|(^|[/_])gt([/_]|$)")
 _NOT_A_CAMERA = re.compile(rf"{_TRUTH.pattern}|overlay|mask|confidence")
 _INFRARED = re.compile(r"infra|(^|[/_])ir([/_]|$)")
 _ALIGNED = re.compile(r"depth_to_(color|rgb)|registered")
-_ENCODINGS = {
+_ENCODINGS: dict[Any, Any] = {
     decode_color: COLOR_ENCODINGS,
     decode_depth: DEPTH_ENCODINGS,
     decode_labels: LABEL_ENCODINGS,

@@ -3,6 +3,8 @@
 import os
 import signal
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 import rclpy
@@ -13,6 +15,10 @@ from rclpy.signals import SignalHandlerOptions
 from urnet_ros.frames.allocator import reuse_buffers
 from urnet_ros.ros.node import SegmentNode
 from urnet_ros.ros.transport import shared_memory_environment
+
+
+class _StoppedWhileLoading(BaseException):
+    """No Exception, so that it passes through a lifecycle transition."""
 
 
 def run(make_segmenter: Callable[..., Any]) -> int:
@@ -26,7 +32,10 @@ def run(make_segmenter: Callable[..., Any]) -> int:
     os.environ.update(shared_memory_environment())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        return _spin(SegmentNode(make_segmenter), signals)
+        return _spin(SegmentNode(partial(_load, make_segmenter, signals)), signals)
+    except _StoppedWhileLoading:
+        rclpy.shutdown()
+        os._exit(0)  # an orderly exit would wait for the loading thread
     except ValueError as error:
         get_logger("urnet").error(f"Cannot start: {error}")
         return 1
@@ -35,6 +44,17 @@ def run(make_segmenter: Callable[..., Any]) -> int:
         # Python restores the default handlers as it exits, and ros2 launch signals more than once.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
+
+
+def _load(make_segmenter: Callable[..., Any], signals: list[int], **options: Any) -> Any:
+    """Load on another thread: a first compilation can outlast ros2 launch's patience."""
+    pool = ThreadPoolExecutor(1)
+    loading = pool.submit(make_segmenter, **options)
+    pool.shutdown(wait=False)
+    while not wait([loading], timeout=0.1).done:
+        if signals:
+            raise _StoppedWhileLoading
+    return loading.result()
 
 
 def _spin(node: SegmentNode, signals: list[int]) -> int:

@@ -22,6 +22,7 @@ class StandIn:
 
     def __init__(self, model):
         self.model, self.calls = model, 0
+        time.sleep(3600 if model == "never_loads" else 0)
 
     def __call__(self, rgb, depth):
         if self.calls == GOOD_CALLS.get(self.model):

@@ -132,3 +132,10 @@ def test_a_busy_node_stops_cleanly(start, number):
     assert rig.stop(number) == 0
     assert "Traceback" not in rig.log
     assert "[ERROR]" not in rig.log
+
+
+def test_a_signal_does_not_wait_for_the_model_to_load(start):
+    rig = start(model="never_loads")
+    rig.until(lambda: "Loading" in rig.log)
+    assert rig.stop() == 0
+    assert "Traceback" not in rig.log

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
 from urnet_ros.nets import ablations
+from urnet_ros.nets.depthwise import depthwise
 from urnet_ros.nets.layers import ConvNorm
 from urnet_ros.nets.network import Encoder
 
@@ -29,7 +30,7 @@ class RepMixer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:  # The same function and gradients in one pass over x.
-            return self.norm(F.conv2d(x, self.kernel(), padding=3, groups=x.shape[1]))
+            return self.norm(depthwise(x, self.kernel()))
         return self.norm(self.square(x) + self.point(x) + self.column(self.row(x)) + x)
 
     def kernel(self) -> Tensor:

@@ -74,7 +74,7 @@ class Run:
         average = Average(net, recipe.ema)
         if accelerator.num_processes > 1:
             share_norms(objective)
-        if recipe.compile and accelerator.device.type == "cuda":
+        if recipe.compile:
             compile_objective(objective, example, accelerator)
         optimizer = make_optimizer(objective, recipe.optimizer)
         self.state = State(objective, optimizer, average, accelerator, data)

@@ -93,7 +93,7 @@ class Recipe(_Section):
     distill: Distill | None = None
     ema: Share = 0.999
     precision: Literal["auto", "float32"] = "auto"
-    compile: bool = False  # on a GPU
+    compile: bool = False
     save_minutes: NonNegativeFloat = 5.0
     seed: NonNegativeInt = 0
 

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import pkgutil
+import signal
 import sys
 
 import typer
@@ -32,6 +33,7 @@ def _start_logging() -> None:
 
 def main() -> None:
     """Run a command; bad input ends in one message and a non-zero exit."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     try:
         build_app()()
     except (ValueError, OSError) as error:

@@ -44,6 +44,13 @@ def test_zooming_in_brings_things_nearer(dataset):
     assert metres[result["target"][:, 2] == 1].median() == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_crop_keeps_the_scale_and_the_depth(dataset):
+    batch, result = augmented(dataset, crop=0.5)
+    assert result["rgb"].shape == (16, 3, 32, 48)
+    assert result["target"][:, 2].sum((1, 2)).max() == pytest.approx(28 * 36, rel=0.25)
+    assert result["depth"].min() == pytest.approx(batch["depth"].min().item(), abs=1e-3)
+
+
 def test_another_shape_is_padded_not_stretched(dataset):
     _, result = augmented(dataset, size=(96, 96))
     assert result["target"].sum((1, 2, 3)).tolist() == pytest.approx([64 * 96] * 16, rel=0.02)

@@ -33,7 +33,7 @@ def photos(rooms, dataset):
 
 @pytest.fixture(scope="module")
 def dinov2(quick, dataset, tmp_path_factory):
-    return train(quick("dinov2-s"), tmp_path_factory.mktemp("teacher"), dataset)
+    return train(quick("dinov2-s", "augment.views=1"), tmp_path_factory.mktemp("teacher"), dataset)
 
 
 def test_a_teachers_file_holds_only_its_heads(dinov2, dataset):

@@ -1,6 +1,7 @@
 """The teacher: a frozen DINOv2 with a depth-aware head for labels and a head for depth."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -10,13 +11,12 @@ from urnet_ros.nets.layers import ConvNorm, resize
 from urnet_ros.nets.network import Encoder
 
 _PATCH = 14
-_LAYERS = (4, 8, 10, 12)
-_DETAIL = 64
+_LAYERS = (6, 9, 11, 12)
 _GEOMETRY = 5
 
 
 class DinoEncoder(Encoder):
-    """Gives colour detail and geometry at 1/4 of the input's size, and tokens of four layers."""
+    """Gives colour and geometry at 1/4 of the input's size, and tokens of four layers."""
 
     def __init__(self, backbone: str) -> None:
         from transformers import Dinov2Model  # Only the teachers need it.
@@ -25,21 +25,19 @@ class DinoEncoder(Encoder):
         disable_progress_bar()
         super().__init__()
         self.pretrained = Dinov2Model.from_pretrained(backbone).requires_grad_(False)
-        self.widths = (_DETAIL, _GEOMETRY, *[self.pretrained.config.hidden_size] * len(_LAYERS))
-        self.detail = nn.Sequential(
-            ConvNorm(3, 32, 3, stride=2), nn.ReLU(), ConvNorm(32, _DETAIL, 3, stride=2), nn.ReLU()
-        )
+        self.widths = (3, _GEOMETRY, self.pretrained.config.hidden_size * len(_LAYERS))
 
-    def forward(self, rgb: Tensor, depth: Tensor) -> list[Tensor]:
-        detail = self.detail(rgb)
-        return [detail, _geometry(depth).to(detail.dtype), *self._tokens(rgb)]
+    def forward(self, rgb: Tensor, depth: Tensor, tokens: Tensor | None = None) -> list[Tensor]:
+        """Training may pass `tokens` that it has kept: they are nearly all of the cost."""
+        tokens = self.tokens(rgb) if tokens is None else tokens
+        return [F.avg_pool2d(rgb, 4, ceil_mode=True), _geometry(depth), tokens]
 
-    def _tokens(self, rgb: Tensor) -> list[Tensor]:
+    def tokens(self, rgb: Tensor) -> Tensor:
         rows, columns = (max(1, round(int(side) / _PATCH)) for side in rgb.shape[2:])
         pixels = resize(rgb, (rows * _PATCH, columns * _PATCH))
         states = self.pretrained(pixels, output_hidden_states=True).hidden_states
         patches = [self.pretrained.layernorm(states[layer][:, 1:]) for layer in _LAYERS]
-        return [x.unflatten(1, (rows, columns)).permute(0, 3, 1, 2) for x in patches]
+        return torch.cat(patches, 2).unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
 
 
 def _geometry(depth: Tensor) -> Tensor:
@@ -55,36 +53,47 @@ def _geometry(depth: Tensor) -> Tensor:
     return torch.cat([mean, valid, height, (slopes * (mean.shape[2] / 6)).tanh()], 1)
 
 
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
+class _GuidedUpsample(nn.Module):
+    """Each pixel takes its value from those of nine nearby places that look most like it."""
+
+    def __init__(self, guide: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            ConvNorm(width, width, 5, groups=width),
-            nn.Conv2d(width, 2 * width, 1),
-            nn.ReLU(),
-            nn.Conv2d(2 * width, width, 1),
+        self.look = nn.Sequential(
+            nn.Conv2d(guide, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 8, 1)
         )
+        self.preference = nn.Parameter(torch.tensor([-1.0, 0, -1, 0, 1, 0, -1, 0, -1]))
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.layers(x)
+    def forward(self, coarse: Tensor, guide: Tensor) -> Tensor:
+        look = 4 * self.look(guide)
+        around = F.avg_pool2d(look, 3, stride=1, padding=1, count_include_pad=False)
+        distance = torch.stack([(look - x).square().sum(1) for x in _nearby(around)], 1)
+        weights = (self.preference[:, None, None] - distance).softmax(1).to(coarse.dtype)
+        values = _nearby(resize(coarse, guide.shape[2:]))
+        return reduce(torch.add, map(torch.mul, values, weights.split(1, 1)))
 
 
-class _GuidedHead(nn.Module):
-    """Reads the tokens on their own grid, then sharpens the result along a fine guide's edges."""
+def _nearby(x: Tensor) -> list[Tensor]:
+    """The map itself, and shifted by about half a token in eight directions."""
+    padded, (height, width) = F.pad(x, [2] * 4, mode="replicate"), x.shape[2:]
+    return [padded[..., i : i + height, j : j + width] for i in (0, 2, 4) for j in (0, 2, 4)]
+
+
+class _Head(nn.Module):
+    """Reads the tokens on their own grid, then enlarges the result along a fine guide's edges."""
 
     def __init__(self, guide: int, tokens: int, outputs: int, width: int) -> None:
         super().__init__()
-        self.guide = nn.Sequential(ConvNorm(guide, 96, 3), _Residual(96))
         self.tokens = nn.Sequential(nn.Dropout2d(0.2), ConvNorm(tokens, width))
-        self.down = ConvNorm(96, width)
-        self.coarse = nn.Sequential(nn.ReLU(), _Residual(width), ConvNorm(width, 96))
-        self.fine = nn.Sequential(_Residual(96), _Residual(96), _Residual(96))
-        self.classifier = nn.Conv2d(96, outputs, 1)
+        self.guide = nn.Conv2d(guide, width, 3, padding=1)
+        self.context = nn.Sequential(
+            ConvNorm(width, width, 3, groups=width), ConvNorm(width, width), nn.ReLU()
+        )
+        self.classifier = nn.Conv2d(width, outputs, 1)
+        self.upsample = _GuidedUpsample(guide)
 
     def forward(self, guide: Tensor, tokens: Tensor) -> Tensor:
-        guide = self.guide(guide)
-        coarse = self.coarse(self.tokens(tokens) + self.down(resize(guide, tokens.shape[2:])))
-        return self.classifier(self.fine(resize(coarse, guide.shape[2:]) + guide))
+        x = (self.tokens(tokens) + self.guide(resize(guide, tokens.shape[2:]))).relu()
+        return self.upsample(self.classifier(x + self.context(x)), guide)
 
 
 class TeacherDecoder(nn.Module):
@@ -92,13 +101,15 @@ class TeacherDecoder(nn.Module):
 
     def __init__(self, widths: Sequence[int], num_classes: int) -> None:
         super().__init__()
-        detail, geometry, *tokens = widths
-        self.labels = _GuidedHead(detail + geometry, sum(tokens), num_classes, 256)
-        self.depth = _GuidedHead(detail, sum(tokens), 1, 128)
+        color, geometry, tokens = widths
+        self.labels = _Head(color + geometry, tokens, num_classes, 256)
+        self.depth = _Head(color, tokens, 1, 96)
 
     def forward(self, features: list[Tensor]) -> Tensor:
-        return self.labels(torch.cat(features[:2], 1), torch.cat(features[2:], 1))
+        color, geometry, tokens = features
+        return self.labels(torch.cat([color, geometry], 1), tokens)
 
     def estimate_depth(self, features: list[Tensor]) -> Tensor:
         """Normalised depth, at the logits' size."""
-        return self.depth(features[0], torch.cat(features[2:], 1))
+        color, _, tokens = features
+        return self.depth(color, tokens)

@@ -42,7 +42,7 @@ def compile_objective(objective: Objective, example: Batch, accelerator: Acceler
     objective.label_loss = torch.compile(objective.label_loss, dynamic=False)  # type: ignore[method-assign]
     if accelerator.device.type == "cuda" and accelerator.num_processes == 1:
         with accelerator.autocast():
-            torch.cuda.make_graphed_callables(objective, (example,))
+            torch.cuda.make_graphed_callables(objective, (example,))  # type: ignore[arg-type]
 
 
 class _SharedNorm(nn.BatchNorm2d):

@@ -22,13 +22,13 @@ class View:
     """A random view of each sample: where in the source each of its pixels lies."""
 
     def __init__(self, aspect: Tensor, recipe: Recipe, dice: Dice) -> None:
-        settings, (height, width) = recipe.augment, recipe.input_size
+        settings, (height, width) = recipe.augment, recipe.crop_size
         shape = width / height
         # Lengths are in half heights. At zoom 1 the source just fits, as in the Segmenter.
         y = _centres(height, aspect.device)[:, None]
         x = _centres(width, aspect.device) * shape * (1 - 2 * dice.chance(settings.flip).float())
-        zoom = dice.between(*map(math.log, settings.zoom)).exp()
-        reach = (aspect / shape).clamp(min=1) / zoom
+        zoom = dice.between(math.log(settings.zoom[0]), math.log(settings.zoom[1])).exp()
+        reach = (aspect / shape).clamp(min=1) * settings.crop / zoom
         perspective = 1 + dice.around(settings.tilt) * y
         angle = dice.around(math.radians(settings.rotate)) * dice.chance(0.5)
         cos, sin = angle.cos() * reach / perspective, angle.sin() * reach / perspective
@@ -82,7 +82,7 @@ class Augmenter:
         return _cutmix(result, settings.cutmix, dice) if settings.cutmix else result
 
     def _size(self, stride: int) -> list[int]:
-        return [math.ceil(side / stride) for side in self.recipe.input_size]
+        return [math.ceil(side / stride) for side in self.recipe.crop_size]
 
     def _depth(self, depth: Tensor, view: View) -> Tensor:
         moved, rule = view.sample(depth), self.normalise.rule

@@ -3,14 +3,16 @@
 import hashlib
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
 
 from urnet_ros.data.dataset import Dataset
+from urnet_ros.nets import Network
+from urnet_ros.nets.teacher import DinoEncoder
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.runtime.weights import ModelInfo
@@ -39,6 +41,7 @@ class Feed:
     def __init__(
         self,
         recipe: Recipe,
+        net: Network,
         info: ModelInfo,
         sets: tuple[Dataset | None, Dataset | None],
         accelerator: Accelerator,
@@ -49,12 +52,16 @@ class Feed:
         self.augment = Augmenter(recipe, len(info.label_set.names), self.normalise)
         used = [(s, n) for s, n in zip(sets, self._counts(*sets), strict=True) if s and n]
         files = [self._files(dataset) for dataset, _ in used]
-        sources = self._taught(files, info) if recipe.distill else [keep(files[0], dict)]
+        if recipe.distill:
+            sources = self._taught(files, info)
+        else:
+            sources = [self._views(files[0], net) if recipe.augment.views else keep(files[0], dict)]
         self.parts = [_Part(s, count) for s, (_, count) in zip(sources, used, strict=True)]
 
     @property
     def steps_per_epoch(self) -> float:
-        return max(len(part.source) / part.count for part in self.parts)
+        views = self.recipe.augment.views or 1
+        return max(len(part.source) / views / part.count for part in self.parts)
 
     def batches(self, start: int) -> Iterator[Batch]:
         streams = [self._augmented(index, start) for index in range(len(self.parts))]
@@ -67,6 +74,8 @@ class Feed:
         first = each * self.accelerator.process_index
         share, seed = slice(first, first + each), 2 * self.recipe.seed + index
         order = shuffled(len(source), count, seed, start, share)
+        if self.recipe.augment.views:
+            yield from map(self._as_computed, source.batches(order))
         for step, batch in zip(itertools.count(start), source.batches(order)):
             dice = Dice(hash((seed, step)), count, share, self.accelerator.device)
             yield self.augment(batch, dice)
@@ -105,13 +114,39 @@ class Feed:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)
             spread = torch.linspace(0, len(files[-1]) - 1, count).long()
             teacher.fit_projection(files[-1].batches(spread.split(8)))
-        # The first process fills a cache on disk; then one on each machine, if it has its own.
-        with accelerator.main_process_first(), accelerator.local_main_process_first():
-            return [keep(each, teacher, self.cache / self._digest(each)) for each in files]
+        weights_digest = hashlib.sha256(weights.locate(settings.teacher).read_bytes()).hexdigest()
+        return [self._cached(each, teacher, settings, weights_digest) for each in files]
 
-    def _digest(self, files: Files) -> str:
+    def _views(self, files: Files, net: Network) -> Source:
+        """Augment each image a few times for good, so that a frozen backbone runs only once."""
+        recipe, device, encoder = self.recipe, self.accelerator.device, net.encoder
+        if not isinstance(encoder, DinoEncoder):
+            raise ValueError("augment.views is for a frozen backbone, as the teachers have")
+        encoder.to(device)
+        seeds = itertools.count()
+
+        def compute(batch: Batch) -> Batch:
+            dice = Dice(hash((recipe.seed, next(seeds))), len(batch["rgb"]), slice(None), device)
+            view = self.augment(batch, dice)
+            with self.accelerator.autocast():
+                view["tokens"] = encoder.tokens(view["rgb"])
+            return {key: x.half() for key, x in view.items()}
+
+        names = list(files.dataset.names) * (recipe.augment.views or 1)
+        repeated = replace(files, dataset=replace(files.dataset, names=names))
+        settings = recipe.architecture, recipe.input_size, recipe.augment, recipe.loss.stride
+        return self._cached(repeated, compute, settings, recipe.seed)
+
+    def _as_computed(self, batch: Batch) -> Batch:
+        precision = DTYPES[self.accelerator.mixed_precision]
+        return {key: x.to(precision) if key == "tokens" else x.float() for key, x in batch.items()}
+
+    def _cached(
+        self, files: Files, compute: Callable[[Batch], Batch], *made_with: object
+    ) -> Source:
         """Name a cache after what it was made from, so that a stale one is never read."""
-        assert self.recipe.distill
-        digest = hashlib.sha256(weights.locate(self.recipe.distill.teacher).read_bytes())
-        digest.update(repr((self.recipe.distill, files.size, fingerprint(files.dataset))).encode())
-        return digest.hexdigest()[:16]
+        key = repr((made_with, files.size, fingerprint(files.dataset)))
+        folder = self.cache / hashlib.sha256(key.encode()).hexdigest()[:16]
+        # The first process fills a cache on disk; then one on each machine, if it has its own.
+        with self.accelerator.main_process_first(), self.accelerator.local_main_process_first():
+            return keep(files, compute, folder)

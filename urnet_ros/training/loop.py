@@ -10,6 +10,7 @@ import torch
 from accelerate.utils import broadcast
 
 from urnet_ros.data.dataset import Dataset
+from urnet_ros.frames.allocator import reuse_buffers
 from urnet_ros.runtime import weights
 from urnet_ros.training.acceleration import compile_objective, make_accelerator, share_norms
 from urnet_ros.training.feed import Feed
@@ -38,6 +39,7 @@ def train(
     """Train into the folder `output`, resuming a run that is there. Gives the weights file."""
     if (output / MODEL).exists() and not (output / CHECKPOINT).exists():
         raise FileExistsError(f"{output / MODEL} exists; choose a new folder")
+    reuse_buffers()
     Run(recipe, output, labelled, unlabelled, validation).finish()
     return output / MODEL
 
@@ -64,7 +66,9 @@ class Run:
             validation.check()
         torch.manual_seed(recipe.seed)
         net, self.info = start_model(recipe, first)
-        self.feed = Feed(recipe, self.info, (labelled, unlabelled), accelerator, output / "cache")
+        self.feed = Feed(
+            recipe, net, self.info, (labelled, unlabelled), accelerator, output / "cache"
+        )
 
         example = next(self.feed.batches(0))
         objective = Objective(

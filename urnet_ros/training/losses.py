@@ -59,9 +59,8 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch) -> Batch:
         """Each loss by name, weighted."""
-        inputs = (
-            batch[key].contiguous(memory_format=torch.channels_last) for key in ("rgb", "depth")
-        )
+        given = (batch[key] for key in ("rgb", "depth", "tokens") if key in batch)
+        inputs = (x.contiguous(memory_format=torch.channels_last) for x in given)
         features = self.net.encoder(*inputs)
         losses = {"labels": self.label_loss(self.net.decoder(features), batch["target"])}
         if weight := self.recipe.loss.depth:

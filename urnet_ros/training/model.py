@@ -28,7 +28,7 @@ def start_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
     net = info.build()
     if recipe.init:
         old, old_info = weights.load(recipe.init)
-        if old_info.architecture.split("-")[0] != info.architecture.split("-")[0]:
+        if old_info.architecture != info.architecture:
             raise ValueError(
                 f"init {recipe.init} is a {old_info.architecture}, not a {info.architecture}"
             )

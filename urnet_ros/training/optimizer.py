@@ -67,7 +67,7 @@ def make_optimizer(model: nn.Module, settings: Optimizer) -> torch.optim.Optimiz
             hidden[parameter.shape].append(parameter)
     groups: list[dict[str, Any]] = [{"params": plain, "weight_decay": 0.0}, {"params": decayed}]
     for same in hidden.values():
-        groups.append({"params": same, "momentum": torch.stack(same).detach().flatten(2) * 0})
+        groups.append({"params": same, "momentum": torch.stack([*same]).detach().flatten(2) * 0})
     return Muon(groups, settings.learning_rate, weight_decay=settings.weight_decay, foreach=True)
 
 

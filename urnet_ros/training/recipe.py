@@ -52,6 +52,7 @@ class Loss(_Section):
 class Augment(_Section):
     """The defaults only mirror; `recipes/supervised.yaml` imitates a robot's camera."""
 
+    crop: Annotated[float, Field(ge=0.25, le=1)] = 1.0  # share of each side that a step sees
     flip: Share = 0.5
     zoom: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)
     rotate: NonNegativeFloat = 0.0  # degrees
@@ -63,6 +64,7 @@ class Augment(_Section):
     no_depth: Share = 0.0  # chance of no depth at all
     grey_for_depth: bool = False  # both streams read the colour image, as in RGB pretraining
     cutmix: Share = 0.0
+    views: PositiveInt | None = None  # of each image, kept with a frozen backbone's tokens
 
 
 class Distill(_Section):
@@ -97,10 +99,16 @@ class Recipe(_Section):
     save_minutes: NonNegativeFloat = 5.0
     seed: NonNegativeInt = 0
 
+    @property
+    def crop_size(self) -> list[int]:
+        return [round(side * self.augment.crop) for side in self.input_size]
+
     @model_validator(mode="after")
     def _has_one_length(self) -> "Recipe":
         if sum(getattr(self, name) is not None for name in _LENGTHS) != 1:
             raise ValueError("expected exactly one of steps, epochs and minutes")
+        if self.distill and self.augment.views:
+            raise ValueError("augment.views does not go with distill")
         return self
 
 

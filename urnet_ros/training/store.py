@@ -72,7 +72,7 @@ def _make_room(folder: Path, needed: int) -> None:
         raise OSError(
             f"{folder} needs {needed / 1e9:.1f} GB; its disk has {free / 1e9:.1f} GB free"
         )
-    log.info("Keeping %.1f GB of teacher outputs in %s", needed / 1e9, folder)
+    log.info("Keeping %.1f GB of prepared samples in %s", needed / 1e9, folder)
     folder.mkdir()
 
 

@@ -11,6 +11,7 @@ from urnet_ros.cli import recording_options as read
 from urnet_ros.cli.commands.train import Settings
 
 
+@read.grouped(reading=read.READING)
 def command(
     source: Annotated[Path, typer.Argument(help="A bag, or a folder of colour and depth images.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The weights file to write.")],
@@ -18,13 +19,9 @@ def command(
     teacher: Annotated[str, typer.Option(help="The model to learn from.")] = "dinov2-b",
     frames: Annotated[int, typer.Option(min=20, max=20000, help="Most frames to use.")] = 400,
     settings: Settings = None,
-    color: read.Color = None,
-    depth: read.Depth = None,
-    depth_scale: read.DepthScale = None,
-    max_stamp_gap: read.MaxStampGap = None,
-    depth_stamp_offset: read.DepthStampOffset = 0.0,
-    skip_bad_frames: read.SkipBadFrames = False,
     overwrite: read.Overwrite = False,
+    *,
+    reading: read.Values,
 ) -> None:
     """Tune a model to your building, from a recording without labels."""
     from urnet_ros.data.recording import Reading
@@ -33,15 +30,7 @@ def command(
     from urnet_ros.training.adapt import adapt
     from urnet_ros.training.recipe import load_recipe
 
-    reading = Reading(
-        color,
-        depth,
-        depth_scale=depth_scale,
-        max_stamp_gap=max_stamp_gap,
-        depth_stamp_offset=depth_stamp_offset,
-        skip_bad_frames=skip_bad_frames,
-    )
-    recording = open_recording(source, reading)
+    recording = open_recording(source, Reading(**reading))
     if output.is_dir():
         raise IsADirectoryError(f"{output} is a folder; expected a name such as mine.safetensors")
     check_free(output, overwrite, recording.inputs)

@@ -8,14 +8,14 @@ from urnet_ros.runtime.normalise import Normalisation, Normalise
 from urnet_ros.training.augment import Augmenter
 from urnet_ros.training.dice import Dice
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Files, in_order, shuffled
+from urnet_ros.training.sources import Files, shuffled
 
 CPU = torch.device("cpu")
 NORMALISE = Normalise(Normalisation())
 
 
 def augmented(dataset, size=(64, 96), **settings):
-    batch = next(Files(dataset, (64, 96), NORMALISE, CPU).batches(in_order(16)))
+    batch = next(Files(dataset, (64, 96), NORMALISE, CPU).batches([torch.arange(16)]))
     recipe = Recipe(steps=1, input_size=size, loss={"stride": 1}, augment={"flip": 0} | settings)
     return batch, Augmenter(recipe, 4, NORMALISE)(batch, Dice(0, 16, slice(None), CPU))
 

@@ -16,7 +16,7 @@ from urnet_ros.training.distill import Teacher
 from urnet_ros.training.loop import train
 from urnet_ros.training.photos import open_photos
 from urnet_ros.training.recipe import Distill
-from urnet_ros.training.sources import Files, in_order
+from urnet_ros.training.sources import Files
 from urnet_ros.training.store import keep
 
 CPU = torch.device("cpu")
@@ -44,7 +44,7 @@ def test_a_teachers_file_holds_only_its_heads(dinov2, dataset):
 
 def test_a_teacher_estimates_depth_only_where_there_is_none(dinov2, dataset, photos):
     teacher = Teacher(Distill(teacher=str(dinov2)), CPU, torch.float32)
-    frame, photo = (next(files_of(each).batches(in_order(2))) for each in (dataset, photos))
+    frame, photo = (next(files_of(each).batches([torch.arange(2)])) for each in (dataset, photos))
     assert torch.equal(teacher(frame)["depth"], frame["depth"])
     assert not photo["depth"].any()
     assert teacher(photo)["depth"].count_nonzero() > 0.99 * photo["depth"].numel()
@@ -71,14 +71,16 @@ def test_a_cache_that_was_cut_short_goes_on_where_it_stopped(dataset, tmp_path):
 
     def compute(batch):
         sizes.append(len(batch["rgb"]))
-        if sizes == [1, 32, 16]:
+        if sum(sizes) > 33 and not resumed:
             raise KeyboardInterrupt
         return batch
 
+    resumed = False
     with pytest.raises(KeyboardInterrupt):
         keep(files, compute, tmp_path / "cache")
+    resumed, sizes = True, []
     store = keep(files, compute, tmp_path / "cache")
-    assert sizes[3:] == [1, 16]  # an example, then only what was missing
+    assert sum(sizes) == 1 + 16  # an example, then only what was missing
     everything = [torch.arange(48)]
     torch.testing.assert_close(next(store.batches(everything)), next(files.batches(everything)))
 

@@ -45,14 +45,17 @@ class Monitor:
         """Draw the first samples, and score them all if they are a validation set."""
         confusion, files = Confusion(len(self.label_set.names)), self.shown
         order = in_order(len(files) if self.scored else min(len(files), _OVERLAYS))
-        for number, batch in enumerate(files.batches(order)):
+        overlays: list[np.ndarray] = []
+        for batch in files.batches(order):
             logits = net(files.normalise.color(batch["rgb"].float()), batch["depth"].float())
             shape = batch.get("labels", batch["rgb"]).shape[2:]
             labels = np.stack([resize(x[None], shape)[0].argmax(0).cpu().numpy() for x in logits])
             if self.scored:
                 confusion.add(batch["labels"][:, 0].int().cpu().numpy() - 1, labels)
-            if number == 0 and files.dataset.task != "classification":
-                self._draw(step, batch["rgb"].movedim(1, -1).cpu().numpy(), labels)
+            if len(overlays) < _OVERLAYS and files.dataset.task != "classification":
+                overlays += map(self._overlay, batch["rgb"][:_OVERLAYS], labels)
+        if overlays:
+            self.writer.add_images("overlays", np.stack(overlays), step, dataformats="NHWC")
         if self.scored:
             self.writer.add_scalar("val/miou", confusion.miou, step)
             self.writer.add_scalar("val/accuracy", confusion.pixel_accuracy, step)
@@ -61,12 +64,10 @@ class Monitor:
             )
         self.writer.flush()
 
-    def _draw(self, step: int, images: np.ndarray, labels: np.ndarray) -> None:
-        overlays = []
-        for rgb, ids in zip(images[:_OVERLAYS], labels.astype(np.uint8), strict=False):
-            blank = np.zeros_like(ids)
-            result = Segmentation(ids, blank)
-            overlays.append(
-                Scene(rgb.copy(), blank.astype(np.uint16), result, self.label_set).overlay()
-            )
-        self.writer.add_images("overlays", np.stack(overlays), step, dataformats="NHWC")
+    def _overlay(self, rgb: torch.Tensor, labels: np.ndarray) -> np.ndarray:
+        image, blank = (
+            rgb.movedim(0, -1).contiguous().cpu().numpy(),
+            np.zeros_like(labels, np.uint8),
+        )
+        result = Segmentation(labels.astype(np.uint8), blank)
+        return Scene(image, blank.astype(np.uint16), result, self.label_set).overlay()

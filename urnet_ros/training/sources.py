@@ -19,7 +19,7 @@ from urnet_ros.runtime.normalise import Normalise
 # A teacher adds logits and features. Each is N x C x height x width, of its own resolution.
 Batch = dict[str, Tensor]
 
-_CHUNK = 32
+_CHUNK = 32 if torch.cuda.is_available() else 2  # On a CPU, more would not fit its cache.
 
 
 @dataclass(frozen=True)

@@ -70,9 +70,10 @@ class LiveCamera:
         self.delays[name].append((time.time_ns() - seconds * SECOND - nanoseconds) / 1e6)
 
 
-def resident_mb(process):
+def own_mb(process):
+    """Leave out pages of files, which the kernel may evict, and so hide a leak."""
     status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+    return int(status.partition("RssAnon:")[2].split()[0]) / 1024
 
 
 def processor_seconds(process):
@@ -125,8 +126,8 @@ def soak(parameters, count=30):
         camera = LiveCamera(rig)
         camera.run(60 * WARM_UP_MINUTES)
         print(rig.figures["model"])
-        print(f"resident after warm-up: {resident_mb(rig.process):.1f} MB")
-        print("minute  resident MB  sent  labels  clouds  delay ms: median   p95")
+        print(f"anonymous memory after warm-up: {own_mb(rig.process):.1f} MB")
+        print("minute anonymous MB  sent  labels  clouds  delay ms: median   p95")
         for minute in range(1, count + 1):
             camera.sent = 0
             camera.delays.clear()
@@ -135,7 +136,7 @@ def soak(parameters, count=30):
             labels, clouds = camera.delays["labels"], camera.delays["points"]
             median, p95 = np.percentile(labels, [50, 95])
             counts = f"{camera.sent:5} {len(labels):7} {len(clouds):7}"
-            memory = resident_mb(rig.process)
+            memory = own_mb(rig.process)
             print(f"{minute:6} {memory:12.1f} {counts} {median:17.1f} {p95:5.1f}", flush=True)
         print(f"{rig.figures}\nexit status: {rig.stop()}")
 

@@ -11,6 +11,7 @@ augment:
   zoom: [0.95, 1.25]
   rotate: 6
   tilt: 0.08
+  low_camera: 0.0
   wide: 0.05
   color: 0.4
   depth_noise: 0.6

@@ -8,6 +8,7 @@ augment:
   zoom: [0.85, 1.5]
   rotate: 12
   tilt: 0.15
+  low_camera: 0.35
   wide: 0.1
   color: 1.0
   depth_noise: 1.0

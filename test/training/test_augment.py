@@ -17,7 +17,9 @@ NORMALISE = Normalise(Normalisation())
 def augmented(dataset, size=(64, 96), **settings):
     batch = next(Files(dataset, (64, 96), NORMALISE, CPU).batches([torch.arange(16)]))
     recipe = Recipe(steps=1, input_size=size, loss={"stride": 1}, augment={"flip": 0} | settings)
-    return batch, Augmenter(recipe, 4, NORMALISE)(batch, Dice(0, 16, slice(None), CPU))
+    return batch, Augmenter(recipe, dataset.label_set, NORMALISE)(
+        batch, Dice(0, 16, slice(None), CPU)
+    )
 
 
 def test_without_augmentation_the_network_sees_the_sample(dataset):
@@ -49,6 +51,13 @@ def test_a_crop_keeps_the_scale_and_the_depth(dataset):
     assert result["rgb"].shape == (16, 3, 32, 48)
     assert result["target"][:, 2].sum((1, 2)).max() == pytest.approx(28 * 36, rel=0.25)
     assert result["depth"].min() == pytest.approx(batch["depth"].min().item(), abs=1e-3)
+
+
+def test_a_low_camera_sees_more_floor_from_nearer(dataset):
+    plain, low = (augmented(dataset, low_camera=chance)[1] for chance in (0, 1))
+    floors = [result["depth"][:, 0][result["target"][:, 1] == 1] for result in (plain, low)]
+    assert len(floors[1]) > 1.3 * len(floors[0])
+    assert (floors[1].median() * 0.6 + 0.9).exp() < 0.8
 
 
 def test_another_shape_is_padded_not_stretched(dataset):

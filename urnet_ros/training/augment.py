@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from urnet_ros.frames.labels import LabelSet, name_key
 from urnet_ros.nets.layers import resize
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.dice import Dice
@@ -19,25 +20,32 @@ _FEATURE_STRIDE = 16
 
 
 class View:
-    """A random view of each sample: where in the source each of its pixels lies."""
+    """A random view of each sample: where in the source each of its pixels lies.
 
-    def __init__(self, aspect: Tensor, recipe: Recipe, dice: Dice) -> None:
+    A `low` view imitates a camera just above the floor: the source's bottom fills half of it, and
+    everything is near. Without such views, a model takes a robot's floor for a counter.
+    """
+
+    def __init__(self, aspect: Tensor, low: Tensor, recipe: Recipe, dice: Dice) -> None:
         settings, (height, width) = recipe.augment, recipe.crop_size
         shape = width / height
         # Lengths are in half heights. At zoom 1 the source just fits, as in the Segmenter.
         y = _centres(height, aspect.device)[:, None]
         x = _centres(width, aspect.device) * shape * (1 - 2 * dice.chance(settings.flip).float())
         zoom = dice.between(math.log(settings.zoom[0]), math.log(settings.zoom[1])).exp()
+        zoom = torch.where(low, dice.between(1.2, 1.8) * settings.crop**0.5, zoom)
+        tilt = torch.where(low, dice.between(0.25, 0.55), dice.around(settings.tilt))
         reach = (aspect / shape).clamp(min=1) * settings.crop / zoom
-        perspective = 1 + dice.around(settings.tilt) * y
+        perspective = 1 + tilt * y
         angle = dice.around(math.radians(settings.rotate)) * dice.chance(0.5)
         cos, sin = angle.cos() * reach / perspective, angle.sin() * reach / perspective
         u = (cos * x - sin * y + dice.around(1) * (aspect - shape * reach)) / aspect
-        v = sin * x + cos * y + dice.around(1) * (1 - reach)
+        down = torch.where(low, 0.97 - reach / (1 + tilt), dice.around(1) * (1 - reach))
+        v = sin * x + cos * y + down
         padding = dice.chance(settings.wide) & (y.abs() > shape * 9 / 16)
         self.grid = torch.cat([u, v], 1)
         self.inside = (self.grid.abs().amax(1, keepdim=True) <= 1) & ~padding
-        self.magnification = zoom * perspective
+        self.magnification = zoom * perspective * torch.where(low, dice.between(1.2, 3.5), 1)
 
     def sample(
         self, x: Tensor, size: Sequence[int] | None = None, mode: str = "bilinear"
@@ -57,12 +65,13 @@ class Augmenter:
     """
 
     recipe: Recipe
-    num_classes: int
+    label_set: LabelSet
     normalise: Normalise
 
     def __call__(self, batch: Batch, dice: Dice) -> Batch:
         settings = self.recipe.augment
-        view = View(batch["aspect"], self.recipe, dice)
+        low = dice.chance(settings.low_camera) & self._stands_on_floor(batch)
+        view = View(batch["aspect"], low, self.recipe, dice)
         rgb = view.sample(batch["rgb"])
         if settings.color:
             rgb = vary_color(rgb, settings.color, dice)
@@ -80,6 +89,16 @@ class Augmenter:
             size = self._size(_FEATURE_STRIDE)
             result["features"] = view.sample(batch["features"], size) * view.coverage(size)
         return _cutmix(result, settings.cutmix, dice) if settings.cutmix else result
+
+    def _stands_on_floor(self, batch: Batch) -> Tensor | bool:
+        """Whether much of each sample's lowest sixth is of a class named floor."""
+        names = [name_key(name) for name in self.label_set.names]
+        if "floor" not in names:
+            return False
+        known = batch["labels"] if "labels" in batch else batch["logits"]
+        bottom = known[:, :, -math.ceil(known.shape[2] / 6) :]
+        ids = bottom.int() - 1 if "labels" in batch else bottom.argmax(1, keepdim=True)
+        return (ids == names.index("floor")).float().mean((2, 3), keepdim=True) > 0.4
 
     def _size(self, stride: int) -> list[int]:
         return [math.ceil(side / stride) for side in self.recipe.crop_size]
@@ -111,7 +130,7 @@ class Augmenter:
             labels = view.sample(labels, fine, "nearest") * (view.coverage(fine) > 0.5)
             labels = F.pixel_unshuffle(labels, stride)
         count, votes, *cells = labels.shape
-        shares = torch.zeros(count, self.num_classes + 1, *cells, device=labels.device)
+        shares = torch.zeros(count, len(self.label_set.names) + 1, *cells, device=labels.device)
         return shares.scatter_add_(1, labels.long(), shares.new_ones(labels.shape))[:, 1:] / votes
 
 

@@ -49,7 +49,7 @@ class Feed:
     ) -> None:
         self.recipe, self.accelerator, self.cache = recipe, accelerator, cache
         self.normalise = Normalise(info.normalisation).to(accelerator.device)
-        self.augment = Augmenter(recipe, len(info.label_set.names), self.normalise)
+        self.augment = Augmenter(recipe, info.label_set, self.normalise)
         used = [(s, n) for s, n in zip(sets, self._counts(*sets), strict=True) if s and n]
         files = [self._files(dataset) for dataset, _ in used]
         if recipe.distill:

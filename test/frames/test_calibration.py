@@ -75,3 +75,19 @@ def test_registration_agrees_with_opencv():
     both = (theirs > 0) & (ours > 0)
     assert both.mean() > 0.3
     assert np.abs(ours - theirs)[both].max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("topic", "expected"),
+    [
+        ("/direct/image_raw", (600, 319.5, (-0.3,))),
+        ("/camera/image_rect_color", (450, 300, ())),
+        ("/zed/rgb/color/rect/image", (450, 300, ())),
+    ],
+)
+def test_rectified_images_take_the_projection_matrix(topic, expected):
+    info = camera_info()
+    info.p = [450, 0, 300, 0, 0, 450, 239.5, 0, 0, 0, 1, 0]
+    info.distortion_model, info.d = "plumb_bob", [-0.3]
+    camera = Calibration.from_camera_info(info, topic)
+    assert (camera.fx, camera.cx, camera.distortion) == expected

@@ -139,3 +139,11 @@ def test_losses_are_estimated_from_the_stamps(numbers, share):
     pairer = Pairer()
     run(frames(numbers), [], pairer)
     assert pairer.color.lost_share() == pytest.approx(share, abs=0.03)
+
+
+def test_a_late_stamp_costs_only_one_pair():
+    late = range(20, 300, 25)
+    colors = [(t, stamp + 31 * MS * (n in late), n) for t, stamp, n in frames(range(300))]
+    pairs = run(colors, frames(range(300), offset=3 * MS))
+    assert len(pairs) == 300 - len(late)
+    assert all(color == depth for color, depth in pairs if color not in late)

@@ -41,6 +41,10 @@ def test_a_bad_value_is_refused_by_name(name, value):
         Settings().changed({name: value})
 
 
+def test_a_size_may_be_typed_without_brackets():
+    assert Settings().changed({"input_size": "480, 640"}).input_size == (480, 640)
+
+
 def test_unset_options_are_left_to_the_segmenter():
     assert Settings().segmenter_options() == {"model": "urnet-t"}
     options = Settings(threads=1, input_size=(96, 128)).segmenter_options()

@@ -46,3 +46,9 @@ def test_the_driver_is_aligned_and_publishes_where_the_node_listens(namespace, p
 def test_an_unknown_preset_lists_the_known_ones():
     with pytest.raises(ValueError, match="no camera preset 'kinect'.*azure_kinect"):
         preset("kinect")
+
+
+def test_a_compressed_topics_calibration_lies_beside_its_base_name():
+    topics = preset("realsense").topics("/c/image_raw/compressed", "/d/image/compressedDepth")
+    assert topics["color/camera_info"] == "/c/camera_info"
+    assert topics["depth/camera_info"] == "/d/camera_info"

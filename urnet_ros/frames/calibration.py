@@ -1,5 +1,6 @@
 """Camera calibration, and whether two cameras see through the same pixels."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,9 +32,14 @@ class Calibration:
         check_size(self.width, self.height)
 
     @classmethod
-    def from_camera_info(cls, info: Any) -> "Calibration":
-        """Read a CameraInfo message, with its binning and region of interest applied."""
-        fx, _, cx, _, fy, cy = (float(value) for value in info.k[:6])
+    def from_camera_info(cls, info: Any, color_topic: str = "") -> "Calibration":
+        """Read a CameraInfo message, with its binning and region of interest applied.
+
+        K describes raw images, and P those that `color_topic`'s name shows to be rectified.
+        """
+        rectified = "rect" in re.split("[/_]", color_topic) and info.p[0] > 0
+        matrix = np.reshape(info.p if rectified else info.k, (3, -1))
+        (fx, _, cx), (_, fy, cy) = matrix[:2, :3].astype(float).tolist()
         roi = info.roi
         width, height = roi.width or info.width, roi.height or info.height
         is_opencv = info.distortion_model in ("plumb_bob", "rational_polynomial")
@@ -45,7 +51,7 @@ class Calibration:
             cx - roi.x_offset,
             cy - roi.y_offset,
             info.header.frame_id,
-            tuple(float(value) for value in info.d) if is_opencv else (),
+            tuple(float(value) for value in info.d) if is_opencv and not rectified else (),
         )
         return full.resized(width // (info.binning_x or 1), height // (info.binning_y or 1))
 

@@ -56,6 +56,12 @@ class Stream:
             return []
         return [later.stamp - earlier.stamp for earlier, later in pairwise(self.history)]
 
+    @property
+    def period(self) -> int | None:
+        """A short interval, but not the shortest: losses stretch some, late stamps shrink some."""
+        steps = sorted(self.intervals)
+        return steps[len(steps) // 8] if steps else None
+
     def forget(self) -> None:
         """Start afresh: earlier stamps say nothing about those to come."""
         self.waiting.clear()
@@ -63,10 +69,9 @@ class Stream:
 
     def lost_share(self) -> float:
         """Estimate the share of recent frames that never came, from the holes between stamps."""
-        if len(self.history) < _HISTORY // 3:
+        if len(self.history) < _HISTORY // 3 or not (period := self.period):
             return 0.0
         steps = sorted(self.intervals)[:-1]  # one long hole is a pause, not a lossy link
-        period = steps[len(steps) // 8]
         return 1 - len(steps) / sum(max(1, round(step / period)) for step in steps)
 
 
@@ -144,8 +149,8 @@ class Pairer:
 
     def tolerance(self, unknown: int = _FIRST_GAP) -> int:
         """Stay below half a frame, or one lost frame would shift every later pair."""
-        intervals = self.color.intervals + self.depth.intervals
-        return min(self.max_gap, (min(intervals) - 1) // 2 if intervals else unknown)
+        periods = [period for period in (self.color.period, self.depth.period) if period]
+        return min(self.max_gap, (min(periods) - 1) // 2 if periods else unknown)
 
     def _match(self, tolerance: int) -> list[Pair]:
         """Walk both queues in stamp order; a pair discards all that is older."""

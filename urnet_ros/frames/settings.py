@@ -99,7 +99,8 @@ def _checked(name: str, value: Any) -> Any:
     if not isinstance(default, tuple):
         return _scalar(name, value, type(default))
     if isinstance(value, str):
-        value = value.split(",")
+        numeric = type(default[0]) is int
+        value = [int(x) if numeric and x.strip().isdecimal() else x for x in value.split(",")]
     if value is None or isinstance(value, bool | int | float):
         raise ValueError(f"{name} is {value!r}; expected a list")
     items = tuple(_scalar(name, item, type(default[0])) for item in value)

@@ -1,6 +1,7 @@
 """Camera presets: where each driver publishes colour and aligned depth."""
 
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,9 +32,8 @@ class Camera:
         for stream, given, own in (("color", color, self.color), ("depth", depth, self.depth)):
             image = given or posixpath.join(self.prefix, own)
             topics[f"{stream}/image"] = image
-            topics[f"{stream}/camera_info"] = posixpath.join(
-                posixpath.dirname(image), "camera_info"
-            )
+            folder = posixpath.dirname(re.sub("/compressed(Depth)?$", "", image))
+            topics[f"{stream}/camera_info"] = posixpath.join(folder, "camera_info")
         return topics
 
     def driver_arguments(self) -> dict[str, str]:

@@ -102,6 +102,7 @@ class Sensor:
         self.calibration: Calibration | None = None
         self.calibration_fault = ""
         self._last_info = b""
+        self._color_topic = node.resolve_topic_name("color/image")
         topic, type_ = node.resolve_topic_name(f"{role}/image"), IMAGE
         if transport != "raw":
             # As in image_transport, the base name is what users remap; the whole name works too.
@@ -126,6 +127,9 @@ class Sensor:
         self._last_info = serialised[_AFTER_STAMP:]
         try:
             info = deserialize_message(serialised, message_class(_CAMERA_INFO))
-            self.calibration, self.calibration_fault = Calibration.from_camera_info(info), ""
+            self.calibration, self.calibration_fault = (
+                Calibration.from_camera_info(info, self._color_topic),
+                "",
+            )
         except (ValueError, RuntimeError) as error:
             self.calibration, self.calibration_fault = None, str(error)

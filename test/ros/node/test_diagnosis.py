@@ -107,10 +107,11 @@ def test_an_offset_is_measured_and_its_correction_restores_true_pairs(start):
     send = rig.stream(lambda n, t: (color(n, t), depth(n, t + SECOND // 20)), period=SECOND // 15)
     assert "depth_stamp_offset:=0.050" in rig.says("depth is stamped 50 ms later", send).message
     assert rig.set("depth_stamp_offset", 0.05).successful
+    for _ in range(2):  # The first few may have been paired before the correction.
+        labels.clear()
+        confidence.clear()
+        rig.until(lambda: len(labels) > 5 and len(confidence) > 5, send)
     rig.until(lambda: "Recovered" in rig.log, send)
-    labels.clear()
-    confidence.clear()
-    rig.until(lambda: len(labels) > 5 and len(confidence) > 5, send)
     of_color, of_depth = ({stamp_of(m): m.data[0] for m in got} for got in (labels, confidence))
     assert {of_color[t] - of_depth[t] for t in of_color.keys() & of_depth.keys()} == {0}
 

@@ -55,7 +55,7 @@ def test_distillation_uses_labels_photographs_and_features(
 ):
     distill = {"teacher": str(dinov2), "unlabelled_share": 0.5, "feature_width": 8}
     train(quick("distill", distill=distill, compile=False), tmp_path, dataset, photos)
-    assert len(list(tmp_path.glob("cache/*/logits"))) == 2
+    assert len(list(tmp_path.glob("cache/*/*/logits"))) == 2
     adapters = torch.load(tmp_path / "checkpoint.pt", weights_only=True)["adapters"]
     assert adapters["0.weight"].flatten(1).any(1).tolist() == [True] * 8
 

@@ -87,6 +87,16 @@ def test_a_folder_with_another_run_is_left_alone(quick, trained, dataset):
     assert trained.read_bytes() == before
 
 
+def test_corrected_labels_are_not_taken_for_the_old_ones(quick, dataset, tmp_path):
+    def read(name):
+        sample = dataset.read(name)
+        return replace(sample, labels=sample.labels[::-1]) if name == dataset.names[7] else sample
+
+    train(quick("supervised", steps=1), tmp_path, dataset)
+    with pytest.raises(ValueError, match="differs in data"):
+        train(quick("supervised", steps=1), tmp_path, replace(dataset, read=read))
+
+
 def test_a_broken_data_set_is_refused_before_the_first_step(quick, dataset, tmp_path):
     def read(name):
         if name == dataset.names[-1]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,8 @@ class DinoEncoder(Encoder):
     """Gives colour and geometry at 1/4 of the input's size, and tokens of four layers."""
 
     def __init__(self, backbone: str) -> None:
+        if not find_spec("transformers"):
+            raise ValueError("the DINOv2 models need transformers; run `scripts/setup train`")
         from transformers import Dinov2Model  # Only the teachers need it.
         from transformers.utils.logging import disable_progress_bar
 

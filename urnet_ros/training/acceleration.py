@@ -23,7 +23,8 @@ def make_accelerator(recipe: Recipe) -> Accelerator:
     elif cuda:
         precision = "bf16" if torch.cuda.get_device_capability() >= (8, 0) else "fp16"
     else:
-        precision = "bf16" if torch.cpu._is_avx512_bf16_supported() else "no"
+        native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)  # from torch 2.5 on
+        precision = "bf16" if native() else "no"
     torch.backends.cudnn.benchmark = True
     if recipe.precision == "auto" and cuda:
         torch.set_float32_matmul_precision("high")

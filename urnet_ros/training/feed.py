@@ -21,7 +21,7 @@ from urnet_ros.training.augment import Augmenter
 from urnet_ros.training.dice import Dice
 from urnet_ros.training.distill import Teacher
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Batch, Files, fingerprint, shuffled
+from urnet_ros.training.sources import Batch, Files, digest, shuffled
 from urnet_ros.training.store import Source, keep
 
 _PROJECTION_SAMPLES = 48
@@ -144,9 +144,8 @@ class Feed:
     def _cached(
         self, files: Files, compute: Callable[[Batch], Batch], *made_with: object
     ) -> Source:
-        """Name a cache after what it was made from, so that a stale one is never read."""
-        key = repr((made_with, files.size, fingerprint(files.dataset)))
-        folder = self.cache / hashlib.sha256(key.encode()).hexdigest()[:16]
+        """Name a cache after how it was made, so that a stale one is never read."""
+        folder = self.cache / digest(made_with, files.size, files.dataset.task)
         # The first process fills a cache on disk; then one on each machine, if it has its own.
         with self.accelerator.main_process_first(), self.accelerator.local_main_process_first():
             return keep(files, compute, folder)

@@ -19,7 +19,7 @@ from urnet_ros.training.model import class_weights, start_model
 from urnet_ros.training.monitor import Monitor
 from urnet_ros.training.optimizer import Average, learning_rate, make_optimizer
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Batch, Files, fingerprint
+from urnet_ros.training.sources import Batch, Files, digest, fingerprint
 from urnet_ros.training.state import State, read_checkpoint
 
 CHECKPOINT, LATEST, MODEL = "checkpoint.pt", "latest.safetensors", "model.safetensors"
@@ -40,7 +40,11 @@ def train(
     if (output / MODEL).exists() and not (output / CHECKPOINT).exists():
         raise FileExistsError(f"{output / MODEL} exists; choose a new folder")
     reuse_buffers()
-    Run(recipe, output, labelled, unlabelled, validation).finish()
+    try:
+        Run(recipe, output, labelled, unlabelled, validation).finish()
+    except torch.cuda.OutOfMemoryError as error:
+        smaller = f"--set batch_size={recipe.batch_size // 2}"
+        raise ValueError(f"the GPU ran out of memory; try {smaller}") from error
     return output / MODEL
 
 
@@ -59,15 +63,15 @@ class Run:
             raise ValueError("there are no images to train on")
         self.recipe, self.output = recipe, output
         self.accelerator = accelerator = make_accelerator(recipe)
-        data = fingerprint(labelled, unlabelled)
-        checkpoint = read_checkpoint(output / CHECKPOINT, recipe, data, accelerator.device)
         counts = labelled.check() if labelled else np.ones(len(first.label_set.names))
         if validation:
             validation.check()
+        data = digest(counts.tolist(), *map(fingerprint, filter(None, (labelled, unlabelled))))
+        checkpoint = read_checkpoint(output / CHECKPOINT, recipe, data, accelerator.device)
         torch.manual_seed(recipe.seed)
         net, self.info = start_model(recipe, first)
         self.feed = Feed(
-            recipe, net, self.info, (labelled, unlabelled), accelerator, output / "cache"
+            recipe, net, self.info, (labelled, unlabelled), accelerator, output / "cache" / data
         )
 
         example = next(self.feed.batches(0))

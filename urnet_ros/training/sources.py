@@ -1,6 +1,8 @@
 """Batches from a data set's files, and the order in which they come."""
 
 import hashlib
+import math
+import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ import torch
 from torch import Tensor
 
 from urnet_ros.data.dataset import Dataset
+from urnet_ros.data.pipeline import parallel_map
 from urnet_ros.frames.depth import to_metres
 from urnet_ros.frames.labels import UNLABELLED
 from urnet_ros.runtime.normalise import Normalise
@@ -19,6 +22,7 @@ from urnet_ros.runtime.normalise import Normalise
 # A teacher adds logits and features. Each is N x C x height x width, of its own resolution.
 Batch = dict[str, Tensor]
 
+_FINGERPRINTED = 1000
 _CHUNK = 32 if torch.cuda.is_available() else 2  # On a CPU, more would not fit its cache.
 
 
@@ -71,13 +75,21 @@ class Files:
         return batch | {"depth": self.normalise.depth(batch["depth"]).half()}
 
 
-def fingerprint(*datasets: Dataset | None) -> str:
-    """Tell data sets apart by their classes, their samples' names, and their first sample."""
-    digest = hashlib.sha256()
-    for dataset in filter(None, datasets):
-        digest.update(repr((dataset.label_set.names, list(dataset.names))).encode())
-        digest.update(dataset[0].rgb.tobytes() + dataset[0].depth.tobytes())
-    return digest.hexdigest()
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def fingerprint(dataset: Dataset) -> str:
+    """Tell data sets apart by their classes, their names, and the content of many samples."""
+
+    def checksums(name: str) -> list[int]:
+        sample = dataset.read(name)
+        return [
+            zlib.crc32(np.asarray(x).tobytes()) for x in (sample.rgb, sample.depth, sample.labels)
+        ]
+
+    chosen = dataset.names[:: math.ceil(len(dataset) / _FINGERPRINTED)]
+    return digest(dataset.label_set.names, list(dataset.names), *parallel_map(checksums, chosen))
 
 
 def in_order(count: int, start: int = 0) -> list[Tensor]:

@@ -57,6 +57,8 @@ class State:
         self.objective.adapters.load_state_dict(checkpoint["adapters"])
         self.average.net.load_state_dict(checkpoint["average"], strict=False)
         self.optimizer.load_state_dict(checkpoint["optimizer"])
+        for moments in self.optimizer.state.values():
+            moments["step"] = moments["step"].cpu()  # On a GPU, reading it would stall each step.
         if self.accelerator.scaler and checkpoint["scaler"]:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
 

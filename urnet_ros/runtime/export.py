@@ -12,6 +12,7 @@ from urnet_ros.runtime.convert import to_onnx, to_openvino
 from urnet_ros.runtime.graph import INPUTS, FrameGraph, Source
 from urnet_ros.runtime.letterbox import letterboxed
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.runtime.trial import logit_error, trial_frame
 
 FORMATS = {"onnx": (".onnx",), "openvino": (".xml", ".bin")}
 # The largest error of the logits, relative to their norm. Integers round differently in each
@@ -33,7 +34,8 @@ def export(
 ) -> dict[str, float]:
     """Write a segmenter's graph into a folder; give each file's relative error against torch."""
     graph = _graph(segmenter.source, formats, precision)
-    inputs = _trial_frame(segmenter)
+    size, rule = segmenter.input_size, segmenter.info.normalisation
+    inputs = dict(zip(INPUTS, letterboxed(*trial_frame(size), rule, size), strict=True))
     with torch.no_grad():
         expected = graph(*map(torch.from_numpy, inputs.values()))[0].numpy()
     label_set, stem = segmenter.label_set, segmenter.path.stem
@@ -42,10 +44,10 @@ def export(
     for name in dict.fromkeys(formats):
         path = folder / file_names(stem, [name])[0]
         logits = _WRITERS[name](graph, inputs, about, path)
-        errors[path.name] = error = np.linalg.norm(logits - expected) / np.linalg.norm(expected)
+        errors[path.name] = error = logit_error(logits, expected)
         if not error < TOLERANCE[precision]:
             raise ValueError(f"{path.name} not written: its logits are {error:.1%} off torch's")
-    return {name: float(error) for name, error in errors.items()}
+    return errors
 
 
 def _graph(source: Source, formats: Sequence[str], precision: str) -> FrameGraph:
@@ -58,17 +60,6 @@ def _graph(source: Source, formats: Sequence[str], precision: str) -> FrameGraph
     if not (ranges := int8.load_ranges(source)):
         raise ValueError(f"{source.path} has no int8 calibration; run `urnet calibrate` first")
     return int8.quantise(source.graph(), ranges)
-
-
-def _trial_frame(segmenter: Segmenter) -> Inputs:
-    """Patches of random colour and depth, some of them holes."""
-    size = segmenter.input_size
-    random = np.random.default_rng(0)
-    patches = np.ix_(*(np.arange(side) * 8 // side for side in size))
-    rgb = random.integers(0, 256, (8, 8, 3), np.uint8)[patches]
-    depth = random.uniform(-1, 6, (8, 8))[patches]
-    buffers = letterboxed(rgb, depth, segmenter.info.normalisation, size)
-    return dict(zip(INPUTS, buffers, strict=True))
 
 
 def _write_onnx(graph: FrameGraph, inputs: Inputs, about: dict[str, str], path: Path) -> np.ndarray:

@@ -13,7 +13,7 @@ from urnet_ros.frames.labels import UNLABELLED, Segmentation
 from urnet_ros.frames.regrouping import load_regrouping
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends import open_backend
-from urnet_ros.runtime.backends.base import Program
+from urnet_ros.runtime.backends.base import Program, check_overflow
 from urnet_ros.runtime.graph import Source
 from urnet_ros.runtime.letterbox import Box, Size, check_frame, letterbox
 from urnet_ros.runtime.upsample import upsample_logits
@@ -116,7 +116,9 @@ class Segmenter:
             with self._lock:
                 program, boxes = self.prepare(rgbs[chunk], depths[chunk], self.input_size)
                 program.run()
-                results += map(self._unlabel_unsure, program.segmentations(boxes))
+                for result in program.segmentations(boxes):
+                    check_overflow(result.confidence, self.precision)
+                    results.append(self._unlabel_unsure(result))
         return results
 
     def logits(
@@ -130,7 +132,9 @@ class Segmenter:
         with self._lock:
             program, (box,) = self.prepare([rgb], [depth], size)
             program.run()
-            return upsample_logits(program.scores()[0][0], box)
+            logits, confidence = program.scores()
+            check_overflow(confidence, self.precision)
+            return upsample_logits(logits[0], box)
 
     def prepare(
         self, rgbs: Sequence[np.ndarray], depths: Sequence[np.ndarray | None], size: Size

@@ -44,6 +44,12 @@ def test_float32_is_closer(model, reference, make_frame, assert_agrees):
     assert_agrees(Segmenter(model, precision="float32"), reference, make_frame(), 0.01)
 
 
+def test_triton_passes_the_checks_at_start(model, make_frame, caplog):
+    pytest.importorskip("triton")
+    Segmenter(model).batch(*zip(*[make_frame()] * 8, strict=True))
+    assert "Triton does not run here" not in caplog.text
+
+
 def test_runs_without_triton(model, reference, make_frame, assert_agrees, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "urnet_ros.runtime.backends.triton_urnet", None)
     assert_agrees(Segmenter(model), reference, make_frame(), 0.02)

@@ -18,6 +18,12 @@ class PrecisionError(ValueError):
     """A back end does not offer the precision that was asked for."""
 
 
+def check_overflow(confidence: np.ndarray, precision: str) -> None:
+    """The best of 255 classes has a confidence of 1 at least, so 0 comes only from NaN."""
+    if precision == "float16" and not confidence.min():
+        raise ValueError("the network overflows in float16; choose precision float32")
+
+
 class Program(ABC):
     """Owns its input buffers: fill them, `run`, then read the results before the next run."""
 

@@ -1,5 +1,6 @@
 """NVIDIA GPUs: the whole graph, captured once and replayed."""
 
+import copy
 import logging
 import re
 from collections.abc import Sequence
@@ -9,10 +10,14 @@ import numpy as np
 import torch
 
 from urnet_ros.frames.labels import Segmentation
-from urnet_ros.runtime.backends.base import Program
+from urnet_ros.runtime import trial
+from urnet_ros.runtime.backends.base import Program, check_overflow
 from urnet_ros.runtime.backends.eager import TorchBackend
 from urnet_ros.runtime.graph import FrameGraph, Shape
 from urnet_ros.runtime.letterbox import Box
+
+# How far logits may be from the plain network's, at the same precision: rounding stays well below.
+_TOLERANCE = {"float32": 0.01, "float16": 0.02, "bfloat16": 0.1}
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +39,7 @@ class CudaProgram(Program):
             with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
                 self._outputs = graph(*self._inputs)
 
+    @torch.inference_mode()  # The buffers may have been made in that mode.
     def run(self) -> None:
         with torch.cuda.stream(self._stream):
             for on_device, pinned in zip(self._inputs, self._pinned, strict=True):
@@ -65,6 +71,7 @@ class TritonProgram(CudaProgram):
 class CudaBackend(TorchBackend):
     name = "cuda"
     batch_size = 8
+    _triton_failed = False
 
     def choose_device(self, device: str) -> str:
         if not torch.cuda.is_available():
@@ -81,24 +88,49 @@ class CudaBackend(TorchBackend):
         return torch.cuda.Stream(self.device)
 
     def compile(self, shape: Shape) -> Program:
-        if self._has_triton:
-            return TritonProgram(shape, self.graph, self.stream)
-        return CudaProgram(shape, self.graph, self.stream)
+        """The fastest program that gives the plain network's results, on this GPU and shape."""
+        try:
+            plain = super().compile(shape)
+            trial.run_trial(plain, self.graph.normalise.rule)
+            check_overflow(plain.scores()[1], self.precision)
+            if program := self._with_triton(shape, plain):
+                return program
+            program = CudaProgram(shape, self.graph, self.stream)
+            self._try(program, plain)
+            return program
+        except (RuntimeError, trial.Disagreement) as error:
+            raise ValueError(
+                f"the cuda back end cannot run this model on {self.device} ({error});"
+                " choose backend torch, a smaller input size, or device cpu"
+            ) from error
+
+    def _with_triton(self, shape: Shape, plain: Program) -> Program | None:
+        """Triton needs a C compiler and a recent GPU. Once it has failed, it is left alone."""
+        if self._triton_failed:
+            return None
+        try:
+            program = TritonProgram(shape, self._triton_graph, self.stream)
+            trial.check_enlarging(program, self._try(program, plain))
+        except Exception as error:  # Triton's failures share no class.
+            logger.warning(f"Triton does not run here ({error}); using torch's slower kernels")
+            self._triton_failed = True
+            return None
+        return program
+
+    def _try(self, program: Program, plain: Program) -> list[Box]:
+        boxes = trial.run_trial(program, self.graph.normalise.rule)
+        trial.check_logits(program, plain, _TOLERANCE[self.precision])
+        return boxes
 
     @cached_property
-    def _has_triton(self) -> bool:
-        """Put the Triton encoder in, if Triton works: it needs a C compiler and a recent GPU."""
-        try:
-            from urnet_ros.runtime.backends.triton_urnet import TritonEncoder, upsample
+    def _triton_graph(self) -> FrameGraph:
+        """A copy with the Triton encoder, where that fits; the plain graph stays to check it."""
+        from urnet_ros.runtime.backends.triton_urnet import TritonEncoder
 
-            with torch.cuda.device(self.device):
-                logits = torch.zeros(1, 1, 2, device=self.device)
-                upsample(logits, logits.byte(), Box.centred((1, 1), (1, 1)))
-        except Exception as error:  # Triton's failures share no class.
-            logger.warning("Triton does not run here (%s); using torch's slower kernels", error)
-            return False
+        encoder = self.graph.net.encoder
         ampere = torch.cuda.get_device_capability(self.device) >= (8, 0)
-        net = self.graph.net
-        if ampere and self.precision != "float32" and TritonEncoder.fits(net.encoder):
-            net.encoder = TritonEncoder(net.encoder)  # type: ignore[assignment]
-        return True
+        if not (ampere and self.precision != "float32" and TritonEncoder.fits(encoder)):
+            return self.graph
+        graph = copy.deepcopy(self.graph)
+        graph.net.encoder = TritonEncoder(encoder)  # type: ignore[assignment]
+        return graph

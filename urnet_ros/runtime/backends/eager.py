@@ -30,14 +30,14 @@ class TorchBackend(Backend):
 
     def choose_device(self, device: str) -> str:
         if device == "auto":
-            return "cuda" if torch.cuda.is_available() else "cpu"
-        try:
-            torch.zeros(1, device=device).item()
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        try:  # This runs a kernel: torch also sees GPUs that its build has no code for.
+            torch.ones(1, device=device).item()
         except (RuntimeError, AssertionError, ImportError) as error:
             reason = str(error).splitlines()[0]
             raise ValueError(
-                f"torch cannot use device {device!r} ({reason}); expected 'auto', 'cpu' or a GPU"
-                " that torch sees, such as 'cuda:0'"
+                f"torch cannot use device {device!r} ({reason}); expected 'cpu', or a GPU"
+                " that this build of torch supports, such as 'cuda:0'"
             ) from error
         return device
 

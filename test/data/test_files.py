@@ -105,3 +105,24 @@ def test_labels_keep_their_ids_however_they_were_saved(tmp_path, mode):
         image.putpalette([200, 0, 0, 0, 200, 0, 0, 0, 200])
     image.save(tmp_path / "a.png")
     assert np.array_equal(read_labels(tmp_path / "a.png"), ids)
+
+
+def test_float_millimetres_are_refused_after_a_blind_first_frame(tmp_path):
+    (tmp_path / "depth").mkdir()
+    for number, depth in enumerate([np.nan, 1500.0]):
+        put(tmp_path / f"color/{number}.png")
+        np.save(tmp_path / f"depth/{number}.npy", np.full((12, 16), depth, "f4"))
+    with pytest.raises(ValueError, match="looks like millimetres"):
+        list(open_recording(tmp_path).frames())
+
+
+def test_depth_has_the_unit_that_dataset_yaml_states(tmp_path):
+    pair = put(tmp_path / "color/0.png"), put(tmp_path / "depth/0.png")
+    (tmp_path / "dataset.yaml").write_text("depth_scale: 0.0002")
+    for recording in (open_recording(tmp_path), open_pair(*pair, Reading())):
+        assert next(recording.frames()).depth[0, 0] == pytest.approx(0.2)
+    (tmp_path / "dataset.yaml").write_text("depth: relative")
+    with pytest.raises(ValueError, match="has no unit"):
+        open_recording(tmp_path)
+    stated = open_recording(tmp_path, Reading(depth_scale=0.001))
+    assert next(stated.frames()).depth[0, 0] == pytest.approx(1)

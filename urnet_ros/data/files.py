@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 from urnet_ros.data.alignment import Aligner
 from urnet_ros.data.folders import ImageIndex, find_folder, frame_key
 from urnet_ros.data.images import list_images, naming, read_color, read_depth
+from urnet_ros.data.layouts.folder import Settings
 from urnet_ros.data.recording import Frame, Reading, Recording
 from urnet_ros.frames.calibration import Calibration
 from urnet_ros.frames.pairing import SECOND
@@ -39,7 +41,7 @@ class Folder(Recording):
     def __init__(
         self, path: Path, reading: Reading, pairs: list[FilePair], unpaired: list[Path]
     ) -> None:
-        super().__init__(path, reading)
+        super().__init__(path, _with_stated_scale(path, reading))
         self.pairs, self.unpaired, self.expected = pairs, unpaired, len(pairs)
         self.inputs = [*pairs[0][1:], *pairs[-1][1:]]
         with naming(path / _INTRINSICS):
@@ -93,6 +95,19 @@ def open_folder(path: Path, reading: Reading) -> Recording:
         FilePair(c.relative_to(color_root).with_suffix("").as_posix(), c, d) for c, d in matches
     ]
     return Folder(path, reading, pairs, left)
+
+
+def _with_stated_scale(path: Path, reading: Reading) -> Reading:
+    """A data set's depth has the unit that its dataset.yaml states, whichever command reads it."""
+    if reading.depth_scale is not None:
+        return reading
+    settings = Settings.of(path)
+    if settings.depth == "relative":
+        raise ValueError(
+            f"the dataset.yaml of {path} says that its depth has no unit. For a model that"
+            " stretches depth, pass --depth-scale 0.001"
+        )
+    return replace(reading, depth_scale=settings.depth_scale)
 
 
 def _images(path: Path, kind: str, subfolder: str | None) -> tuple[Path, dict[str, Path]]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from urnet_ros.data.pipeline import batches, parallel_map, prefetch
 from urnet_ros.frames.calibration import Calibration
-from urnet_ros.frames.depth import unit_warning
+from urnet_ros.frames.depth import has_reading, unit_warning
 from urnet_ros.frames.labels import UNLABELLED, Segmentation
 from urnet_ros.frames.pairing import MAX_GAP, SECOND, Pairer
 
@@ -96,17 +96,24 @@ class Recording(ABC):
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
         """Decode each pair, or one in `every`, ahead of the consumer."""
-        self.skipped, count = 0, 0
+        self.skipped, count, unit_known = 0, 0, bool(self.reading.depth_scale)
         for frame in parallel_map(_attempt, islice(self.loaders(), 0, None, every)):
             if isinstance(frame, ValueError):
                 self.skip(frame)
                 continue
-            if not (count or self.reading.depth_scale) and (doubt := unit_warning(frame.depth)):
-                raise ValueError(f"{self.path}: {doubt}. If so, pass --depth-scale 0.001")
+            if not unit_known:
+                if doubt := unit_warning(frame.depth):
+                    raise ValueError(f"{self.path}: {doubt}. If so, pass --depth-scale 0.001")
+                unit_known = has_reading(frame.depth).mean() > 0.1  # A camera may start blind.
             count += 1
             yield frame
         if not count:
             raise ValueError(f"{self.path}: none of its frames can be read")
+
+    def require_metres(self, user: str) -> None:
+        """Refuse depth that has lost its unit."""
+        if not self.metric:
+            raise ValueError(f"the depth of {self.path} has no unit, but {user} needs metres")
 
     def made_up_stamp(self, index: int) -> int:
         """Stamp frames that have none at `fps`, from one second on: 0 means 'no time' in ROS."""

@@ -22,6 +22,8 @@ _BLIND_EVERY = 4  # Cameras lose depth, so the ranges must hold without it too.
 def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     """Write a model's ranges beside it. Gives that file, and the share of labels that hold."""
     source = Source(weights.locate(model))
+    if weights.read_info(source.path).normalisation.depth == "metric":
+        recording.require_metres(source.path.stem)
     frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
     if len(frames) < 2:
         raise ValueError(f"{recording.path} has one frame; expected at least two, better {FRAMES}")

@@ -41,12 +41,8 @@ def evaluate(
 ) -> Evaluation:
     """Run a model over every frame; `second` is one to measure agreement with."""
     for model in filter(None, (segmenter, second)):
-        if not (
-            recording.metric or protocol.no_depth or model.info.normalisation.depth != "metric"
-        ):
-            raise ValueError(
-                f"the depth of {recording.path} has no unit, but {model.path.stem} needs metres"
-            )
+        if model.info.normalisation.depth == "metric" and not protocol.no_depth:
+            recording.require_metres(model.path.stem)
     about = {
         "source": str(recording.path),
         "model": segmenter.description,

@@ -45,8 +45,7 @@ def write_outputs(
 
 def write_camera(recording: Recording, path: Path, storage: str, overwrite: bool) -> None:
     """Write frames under a RealSense's topic names, with their truth and its classes."""
-    if not recording.metric:
-        raise ValueError(f"the depth of {recording.path} has no unit, and a bag's must have one")
+    recording.require_metres("a bag")
     with (
         staged([path], overwrite, recording.inputs) as (draft,),
         write_bag(draft, storage, PORTABLE_VERSION) as bag,

@@ -33,8 +33,10 @@ class Settings:
     depth: str = "metric"
 
     @classmethod
-    def read(cls, path: Path) -> "Settings":
-        """Read and check the file."""
+    def of(cls, root: Path) -> "Settings":
+        """Read and check a folder's file, if it has one."""
+        if not (path := find(root, "dataset.yaml", "dataset.yml")):
+            return cls()
         with naming(path):
             try:  # BaseLoader leaves scalars as text, so that 010 is ten and 1e-3 a number.
                 found = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
@@ -104,8 +106,7 @@ def splits(root: Path) -> list[str]:
 
 
 def load(root: Path, split: str) -> Dataset:
-    file = find(root, "dataset.yaml", "dataset.yml")
-    settings = Settings.read(file) if file else Settings()
+    settings = Settings.of(root)
     files = frames(root, split)
     ignored = settings.ignore_id
     if ignored is None and find(root, "label40"):  # NYUv2's custom goes with NYUv2's name

@@ -48,8 +48,8 @@ class BagRecording(Recording):
         with naming(bag.path):
             self.topics = topics = choose_topics(bag, reading)
             first = bag.first(topic for topic in topics if topic)
-            self.calibration = _calibration(topics.color_info, first)
-            self._align = self._aligner(_calibration(topics.depth_info, first), first)
+            self.calibration = _calibration(topics.color_info, topics.color, first)
+            self._align = self._aligner(_calibration(topics.depth_info, topics.color, first), first)
             self.depth_scale = reading.depth_scale
             if self.depth_scale is None:
                 self.depth_scale = extrinsics.viewer_depth_scale(bag, topics.depth)
@@ -186,9 +186,9 @@ class BagRecording(Recording):
         )
 
 
-def _calibration(topic: str | None, first: dict[str, Any]) -> Calibration | None:
+def _calibration(topic: str | None, color: str, first: dict[str, Any]) -> Calibration | None:
     try:
-        return Calibration.from_camera_info(first[topic]) if topic else None
+        return Calibration.from_camera_info(first[topic], color) if topic else None
     except ValueError as error:  # all zeros is how a driver says 'not calibrated'
         logger.warning("warning: %s is ignored: %s", topic, error)
         return None

@@ -40,6 +40,8 @@ def command(
 
     reuse_buffers()
     settings = Reading(**reading, fps=fps)
+    if depth_image and format not in (None, "images"):
+        raise ValueError(f"--format is {format}, but one pair gives images")
     if depth_image:
         recording, kind = open_pair(source, depth_image, settings), "pair"
     else:

@@ -9,6 +9,7 @@ from urnet_ros.data.files import open_pair
 from urnet_ros.data.images import read_color, read_depth, read_labels
 from urnet_ros.data.recording import Reading
 from urnet_ros.data.sources import open_recording
+from urnet_ros.data.staging import check_free
 
 
 def put(path, number=0):
@@ -126,3 +127,12 @@ def test_depth_has_the_unit_that_dataset_yaml_states(tmp_path):
         open_recording(tmp_path)
     stated = open_recording(tmp_path, Reading(depth_scale=0.001))
     assert next(stated.frames()).depth[0, 0] == pytest.approx(1)
+
+
+def test_a_data_sets_labels_are_never_overwritten(tmp_path):
+    for name in ("color", "depth", "labels"):
+        put(tmp_path / name / "a.png")
+    check_free(tmp_path / "labels", True, open_recording(tmp_path).inputs)
+    (tmp_path / "classes.txt").write_text("floor\nwall\n")
+    with pytest.raises(FileExistsError, match="holds, the input"):
+        check_free(tmp_path / "labels", True, open_recording(tmp_path).inputs)

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urnet_ros.data.alignment import Aligner
-from urnet_ros.data.folders import ImageIndex, find_folder, frame_key
+from urnet_ros.data.folders import ImageIndex, find, find_folder, frame_key
 from urnet_ros.data.images import list_images, naming, read_color, read_depth
-from urnet_ros.data.layouts.folder import Settings
+from urnet_ros.data.layouts.folder import CLASS_LISTS, Settings
 from urnet_ros.data.recording import Frame, Reading, Recording
 from urnet_ros.frames.calibration import Calibration
 from urnet_ros.frames.pairing import SECOND
@@ -44,6 +44,8 @@ class Folder(Recording):
         super().__init__(path, _with_stated_scale(path, reading))
         self.pairs, self.unpaired, self.expected = pairs, unpaired, len(pairs)
         self.inputs = [*pairs[0][1:], *pairs[-1][1:]]
+        if find(path, *CLASS_LISTS) and (truth := find_folder(path, "labels")):
+            self.inputs.append(truth)  # A data set's own labels are no earlier output.
         with naming(path / _INTRINSICS):
             self.calibration, depth, pose = _read_intrinsics(path / _INTRINSICS)
             self._align = Aligner(self.calibration, depth, pose, _ADVICE)

@@ -8,7 +8,7 @@ CLEAN = "extends: supervised\nsteps: 7\noptimizer:\n  learning_rate: 1e-4\n"
 
 @pytest.mark.parametrize("path", sorted(resource("recipes").glob("*.yaml")), ids=lambda p: p.stem)
 def test_a_shipped_recipe_loads_by_name(path):
-    assert load_recipe(path.stem) == load_recipe(path)
+    assert load_recipe(path.stem) == load_recipe(path.stem.upper()) == load_recipe(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -129,7 +129,7 @@ def load_recipe(name: str | Path, overrides: Sequence[str] = (), **changes: Any)
 
 def _read(name: Path, beside: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     shipped = resource("recipes")
-    places = (beside / name, shipped / name, shipped / f"{name}.yaml")
+    places = (beside / name, shipped / name, shipped / f"{name}.yaml".lower())
     found = [path.resolve() for path in places if path.is_file()]
     path = next((path for path in found if path not in children), None)
     if path is None:

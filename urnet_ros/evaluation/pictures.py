@@ -13,7 +13,7 @@ from urnet_ros.nets.dformerv2 import DFormerV2Encoder
 from urnet_ros.nets.geometry import Geometry, GeometryPrior, distances
 from urnet_ros.nets.urnet import LGA, URNetEncoder
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.letterbox import Box, check_frame, letterbox
+from urnet_ros.runtime.letterbox import Box, check_frame, letterboxed
 from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
 
 _PRIOR_STAGE = 2  # which has most of the blocks
@@ -98,10 +98,9 @@ def _inputs(
     rgb: np.ndarray, depth: np.ndarray, rule: Normalisation, size: tuple[int, int]
 ) -> tuple[tuple[Tensor, Tensor], Box]:
     check_frame(rgb, depth)
-    colors, metres = np.empty((*size, 3), np.uint8), np.empty(size, np.float32)
-    box = letterbox(rgb, depth, rule, colors, metres)
-    batch = torch.from_numpy(colors).permute(2, 0, 1)[None].float()
-    return Normalise(rule)(batch, torch.from_numpy(metres)[None, None]), box
+    colors, metres = map(torch.from_numpy, letterboxed(rgb, depth, rule, size))
+    inputs = Normalise(rule)(colors.permute(0, 3, 1, 2).float(), metres[:, None])
+    return inputs, Box.centred(rgb.shape[:2], size)
 
 
 def draw(

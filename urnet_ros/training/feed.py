@@ -1,6 +1,5 @@
 """A recipe's endless stream of training batches."""
 
-import hashlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ from accelerate import Accelerator
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.nets import Network
 from urnet_ros.nets.teacher import DinoEncoder
-from urnet_ros.runtime import weights
+from urnet_ros.runtime import graph, weights
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.runtime.weights import ModelInfo
 from urnet_ros.training.acceleration import DTYPES
@@ -76,6 +75,7 @@ class Feed:
         order = shuffled(len(source), count, seed, start, share)
         if self.recipe.augment.views:
             yield from map(self._as_computed, source.batches(order))
+            return
         for step, batch in zip(itertools.count(start), source.batches(order)):
             dice = Dice(hash((seed, step)), count, share, self.accelerator.device)
             yield self.augment(batch, dice)
@@ -114,7 +114,7 @@ class Feed:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)
             spread = torch.linspace(0, len(files[-1]) - 1, count).long()
             teacher.fit_projection(files[-1].batches(spread.split(8)))
-        weights_digest = hashlib.sha256(weights.locate(settings.teacher).read_bytes()).hexdigest()
+        weights_digest = graph.Source(weights.locate(settings.teacher)).digest
         return [self._cached(each, teacher, settings, weights_digest) for each in files]
 
     def _views(self, files: Files, net: Network) -> Source:

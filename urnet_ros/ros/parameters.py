@@ -1,6 +1,7 @@
 """Declare the settings as ROS parameters."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -20,7 +21,15 @@ def declare_settings(node: Node) -> Settings:
         except InvalidParameterValueException as error:
             raise ValueError(str(error)) from None
         values[name] = parameter.value
+    _warn_of_typos(node)
     return Settings().changed(values)
+
+
+def _warn_of_typos(node: Node) -> None:
+    """Name only near misses: a file's `/**` section may hold other nodes' parameters."""
+    for name in node._parameter_overrides.keys() - FIELDS.keys():  # rclpy has no public list.
+        for meant in get_close_matches(name.lower(), FIELDS, n=1, cutoff=0.8):
+            node.get_logger().warning(f"There is no parameter {name}; did you mean {meant}?")
 
 
 def _describe(default: Any, rules: Mapping[str, Any]) -> ParameterDescriptor:

@@ -10,6 +10,14 @@ from urnet_ros.frames.pairing import stamp_of
 from urnet_ros.frames.settings import FIELDS
 
 
+def test_a_mistyped_parameter_is_named_and_another_nodes_is_not(start):
+    rig = start(Max_Rate=5, confidence_treshold=0.5, robot_radius=0.2, use_sim_time=False)
+    rig.until(lambda: "Ready" in rig.log)
+    assert "no parameter Max_Rate; did you mean max_rate?" in rig.log
+    assert "did you mean confidence_threshold?" in rig.log
+    assert rig.log.count("no parameter") == 2
+
+
 def test_lifecycle_by_hand(start):
     rig = start(autostart=False, model="fails_at_once")
     assert not rig.transition(Transition.TRANSITION_CONFIGURE)

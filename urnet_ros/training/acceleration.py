@@ -37,11 +37,13 @@ def make_accelerator(recipe: Recipe) -> Accelerator:
 
 def compile_objective(objective: Objective, example: Batch, accelerator: Accelerator) -> None:
     """Compile the repeated blocks, far sooner done than the whole; on a GPU, capture the step."""
+    cuda = accelerator.device.type == "cuda"
     for name, module in objective.net.named_modules():
-        if name == "decoder" or name.split(".")[-2:-1] == ["blocks"]:
+        # On a CPU, the compiled gradient of a decoder's resizing is several times slower.
+        if (cuda and name == "decoder") or name.split(".")[-2:-1] == ["blocks"]:
             module.compile(dynamic=False)
     objective.label_loss = torch.compile(objective.label_loss, dynamic=False)  # type: ignore[method-assign]
-    if accelerator.device.type == "cuda" and accelerator.num_processes == 1:
+    if cuda and accelerator.num_processes == 1:
         with accelerator.autocast():
             torch.cuda.make_graphed_callables(objective, (example,))  # type: ignore[arg-type]
 

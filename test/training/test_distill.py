@@ -69,11 +69,11 @@ def test_a_teacher_of_other_classes_is_refused(quick, trained, dataset, tmp_path
 def test_a_cache_that_was_cut_short_goes_on_where_it_stopped(dataset, tmp_path):
     files, sizes = files_of(replace(dataset, names=list(dataset.names) * 3)), []
 
-    def compute(batch):
+    def compute(batch, first):
         sizes.append(len(batch["rgb"]))
         if sum(sizes) > 33 and not resumed:
             raise KeyboardInterrupt
-        return batch
+        return batch | {"index": first + torch.arange(sizes[-1])}
 
     resumed = False
     with pytest.raises(KeyboardInterrupt):
@@ -82,7 +82,8 @@ def test_a_cache_that_was_cut_short_goes_on_where_it_stopped(dataset, tmp_path):
     store = keep(files, compute, tmp_path / "cache")
     assert sum(sizes) == 1 + 16  # an example, then only what was missing
     everything = [torch.arange(48)]
-    torch.testing.assert_close(next(store.batches(everything)), next(files.batches(everything)))
+    expected = next(files.batches(everything)) | {"index": everything[0]}
+    torch.testing.assert_close(next(store.batches(everything)), expected)
 
 
 def test_adapting_raises_agreement_with_the_teacher(quick, trained, rooms, dataset, tmp_path):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from urnet_ros.training.dice import Dice
 from urnet_ros.training.distill import Teacher
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.training.sources import Batch, Files, digest, shuffled
-from urnet_ros.training.store import Source, keep
+from urnet_ros.training.store import Compute, Source, keep
 
 _PROJECTION_SAMPLES = 48
 
@@ -53,8 +53,10 @@ class Feed:
         files = [self._files(dataset) for dataset, _ in used]
         if recipe.distill:
             sources = self._taught(files, info)
+        elif recipe.augment.views:
+            sources = [self._views(files[0], net)]
         else:
-            sources = [self._views(files[0], net) if recipe.augment.views else keep(files[0], dict)]
+            sources = [keep(files[0], lambda batch, _: batch)]
         self.parts = [_Part(s, count) for s, (_, count) in zip(sources, used, strict=True)]
 
     @property
@@ -114,8 +116,9 @@ class Feed:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)
             spread = torch.linspace(0, len(files[-1]) - 1, count).long()
             teacher.fit_projection(files[-1].batches(spread.split(8)))
-        weights_digest = graph.Source(weights.locate(settings.teacher)).digest
-        return [self._cached(each, teacher, settings, weights_digest) for each in files]
+        made_by = graph.Source(weights.locate(settings.teacher)).digest
+        width = settings.feature_width if settings.feature_weight else 0
+        return [self._cached(each, lambda x, _: teacher(x), made_by, width) for each in files]
 
     def _views(self, files: Files, net: Network) -> Source:
         """Augment each image a few times for good, so that a frozen backbone runs only once."""
@@ -123,10 +126,9 @@ class Feed:
         if not isinstance(encoder, DinoEncoder):
             raise ValueError("augment.views is for a frozen backbone, as the teachers have")
         encoder.to(device)
-        seeds = itertools.count()
 
-        def compute(batch: Batch) -> Batch:
-            dice = Dice(hash((recipe.seed, next(seeds))), len(batch["rgb"]), slice(None), device)
+        def compute(batch: Batch, first: int) -> Batch:
+            dice = Dice(hash((recipe.seed, first)), len(batch["rgb"]), slice(None), device)
             view = self.augment(batch, dice)
             with self.accelerator.autocast():
                 view["tokens"] = encoder.tokens(view["rgb"])
@@ -141,9 +143,7 @@ class Feed:
         precision = DTYPES[self.accelerator.mixed_precision]
         return {key: x.to(precision) if key == "tokens" else x.float() for key, x in batch.items()}
 
-    def _cached(
-        self, files: Files, compute: Callable[[Batch], Batch], *made_with: object
-    ) -> Source:
+    def _cached(self, files: Files, compute: Compute, *made_with: object) -> Source:
         """Name a cache after how it was made, so that a stale one is never read."""
         folder = self.cache / digest(made_with, files.size, files.dataset.task)
         # The first process fills a cache on disk; then one on each machine, if it has its own.

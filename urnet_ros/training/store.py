@@ -35,14 +35,15 @@ class Store:
 
 
 Source = Files | Store
+Compute = Callable[[Batch, int], Batch]  # from some samples, and the index of the first
 
 
-def keep(files: Files, compute: Callable[[Batch], Batch], folder: Path | None = None) -> Source:
+def keep(files: Files, compute: Compute, folder: Path | None = None) -> Source:
     """Keep `compute`'s results on the GPU if they fit, else in `folder`, resuming what is there.
 
     With room in neither, `files` comes back as it is.
     """
-    example = compute(next(files.batches(in_order(1))))
+    example = compute(next(files.batches(in_order(1))), 0)
     shapes = {key: (len(files), *x.shape[1:]) for key, x in example.items()}
     needed = len(files) * sum(x.nbytes for x in example.values())
     if files.device.type == "cuda" and needed < _GPU_SHARE * torch.cuda.mem_get_info()[0]:
@@ -57,7 +58,7 @@ def keep(files: Files, compute: Callable[[Batch], Batch], folder: Path | None = 
     order = in_order(len(files), int(done))
     for batch in with_progress(files.batches(order), len(order), "Preparing"):
         start, count = int(done), len(batch["rgb"])
-        for key, x in compute(batch).items():
+        for key, x in compute(batch, start).items():
             tensors[key][start : start + count] = x
         done += count
     return Store(tensors, files.device)

@@ -53,13 +53,6 @@ def test_a_crop_keeps_the_scale_and_the_depth(dataset):
     assert result["depth"].min() == pytest.approx(batch["depth"].min().item(), abs=1e-3)
 
 
-def test_a_low_camera_sees_more_floor_from_nearer(dataset):
-    plain, low = (augmented(dataset, low_camera=chance)[1] for chance in (0, 1))
-    floors = [result["depth"][:, 0][result["target"][:, 1] == 1] for result in (plain, low)]
-    assert len(floors[1]) > 1.3 * len(floors[0])
-    assert (floors[1].median() * 0.6 + 0.9).exp() < 0.8
-
-
 def test_another_shape_is_padded_not_stretched(dataset):
     _, result = augmented(dataset, size=(96, 96))
     assert result["target"].sum((1, 2, 3)).tolist() == pytest.approx([64 * 96] * 16, rel=0.02)

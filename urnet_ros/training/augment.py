@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from urnet_ros.frames.labels import LabelSet, name_key
+from urnet_ros.frames.labels import LabelSet
 from urnet_ros.nets.layers import resize
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.dice import Dice
+from urnet_ros.training.grids import centres, sample
+from urnet_ros.training.low_camera import LowCamera
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.training.sensor import degrade_depth, vary_color
 from urnet_ros.training.sources import Batch
@@ -20,41 +22,48 @@ _FEATURE_STRIDE = 16
 
 
 class View:
-    """A random view of each sample: where in the source each of its pixels lies.
+    """A random view of each sample: where in the source each of its pixels lies."""
 
-    A `low` view imitates a camera just above the floor: the source's bottom fills half of it, and
-    everything is near. Without such views, a model takes a robot's floor for a counter.
-    """
-
-    def __init__(self, aspect: Tensor, low: Tensor, recipe: Recipe, dice: Dice) -> None:
+    def __init__(
+        self, aspect: Tensor, camera: LowCamera | None, recipe: Recipe, dice: Dice
+    ) -> None:
         settings, (height, width) = recipe.augment, recipe.crop_size
         shape = width / height
+        # What cannot be lowered gets a close-up, or all that is near would be ground.
+        # Raised ground is rarer than floor, and gets more views.
+        near = dice.chance(settings.low_camera * (0.4 + 0.6 * camera.raised) if camera else 0)
         # Lengths are in half heights. At zoom 1 the source just fits, as in the Segmenter.
-        y = _centres(height, aspect.device)[:, None]
-        x = _centres(width, aspect.device) * shape * (1 - 2 * dice.chance(settings.flip).float())
+        y = centres(height, aspect.device)[:, None]
+        x = centres(width, aspect.device) * shape * (1 - 2 * dice.chance(settings.flip).float())
         zoom = dice.between(math.log(settings.zoom[0]), math.log(settings.zoom[1])).exp()
-        zoom = torch.where(low, dice.between(1.2, 1.8) * settings.crop**0.5, zoom)
-        tilt = torch.where(low, dice.between(0.25, 0.55), dice.around(settings.tilt))
+        zoom = torch.where(near, dice.between(1.05, 2), zoom)
         reach = (aspect / shape).clamp(min=1) * settings.crop / zoom
-        perspective = 1 + tilt * y
-        angle = dice.around(math.radians(settings.rotate)) * dice.chance(0.5)
+        perspective = 1 + dice.around(settings.tilt) * y
+        angle = dice.around(math.radians(settings.rotate)) * dice.chance(0.5) * (1 + near)
         cos, sin = angle.cos() * reach / perspective, angle.sin() * reach / perspective
         u = (cos * x - sin * y + dice.around(1) * (aspect - shape * reach)) / aspect
-        down = torch.where(low, 0.97 - reach / (1 + tilt), dice.around(1) * (1 - reach))
-        v = sin * x + cos * y + down
+        v = sin * x + cos * y
+        down = torch.where(near, dice.between(0, 0.9), dice.around(1))
+        self.grid = torch.cat([u, v + down * (1 - reach)], 1)
+        self.magnification = zoom * perspective * torch.where(near, dice.between(1, 1.5), 1)
+        known, self.ground = torch.ones_like(near), torch.zeros_like(v)
+        if camera:
+            low = near & camera.possible
+            lowered = v + camera.horizon + dice.between(-0.45, 1.1) * reach
+            sight = camera.look(torch.cat([u, lowered], 1))
+            self.grid = torch.where(low, sight.grid, self.grid)
+            known, self.ground = sight.known | ~low, sight.ground * low
         padding = dice.chance(settings.wide) & (y.abs() > shape * 9 / 16)
-        self.grid = torch.cat([u, v], 1)
         self.inside = (self.grid.abs().amax(1, keepdim=True) <= 1) & ~padding
-        self.magnification = zoom * perspective * torch.where(low, dice.between(1.2, 3.5), 1)
+        self.known = self.inside & known
 
     def sample(
         self, x: Tensor, size: Sequence[int] | None = None, mode: str = "bilinear"
     ) -> Tensor:
-        grid = (resize(self.grid, size) if size else self.grid).movedim(1, -1)
-        return F.grid_sample(x.float(), grid, mode, "border", align_corners=False)
+        return sample(x, resize(self.grid, size) if size else self.grid, mode)
 
     def coverage(self, size: Sequence[int]) -> Tensor:
-        return resize(self.inside.float(), size)
+        return resize(self.known.float(), size)
 
 
 @dataclass(frozen=True)
@@ -70,8 +79,7 @@ class Augmenter:
 
     def __call__(self, batch: Batch, dice: Dice) -> Batch:
         settings = self.recipe.augment
-        low = dice.chance(settings.low_camera) & self._stands_on_floor(batch)
-        view = View(batch["aspect"], low, self.recipe, dice)
+        view = View(batch["aspect"], self._low_camera(batch, dice), self.recipe, dice)
         rgb = view.sample(batch["rgb"])
         if settings.color:
             rgb = vary_color(rgb, settings.color, dice)
@@ -90,15 +98,17 @@ class Augmenter:
             result["features"] = view.sample(batch["features"], size) * view.coverage(size)
         return _cutmix(result, settings.cutmix, dice) if settings.cutmix else result
 
-    def _stands_on_floor(self, batch: Batch) -> Tensor | bool:
-        """Whether much of each sample's lowest sixth is of a class named floor."""
-        names = [name_key(name) for name in self.label_set.names]
-        if "floor" not in names:
-            return False
-        known = batch["labels"] if "labels" in batch else batch["logits"]
-        bottom = known[:, :, -math.ceil(known.shape[2] / 6) :]
-        ids = bottom.int() - 1 if "labels" in batch else bottom.argmax(1, keepdim=True)
-        return (ids == names.index("floor")).float().mean((2, 3), keepdim=True) > 0.4
+    def _low_camera(self, batch: Batch, dice: Dice) -> LowCamera | None:
+        rule = self.normalise.rule
+        if not self.recipe.augment.low_camera or rule.depth != "metric":
+            return None
+        if "labels" in batch:
+            ids = batch["labels"][..., ::2, ::2].int() - 1
+        else:
+            ids = batch["logits"].argmax(1, keepdim=True)
+        depth = batch["depth"][..., ::2, ::2].float()
+        nearness = (-rule.depth_mean - depth * rule.depth_std).exp() * (depth != 0)
+        return LowCamera(nearness, ids, dice)
 
     def _size(self, stride: int) -> list[int]:
         return [math.ceil(side / stride) for side in self.recipe.crop_size]
@@ -107,7 +117,9 @@ class Augmenter:
         moved, rule = view.sample(depth), self.normalise.rule
         if rule.depth != "metric":
             return moved * view.inside
-        valid = view.inside & (view.sample(depth != 0) > 0.999)
+        on_ground = view.ground > 0
+        moved = torch.where(on_ground, self.normalise.depth(1 / view.ground), moved)
+        valid = view.inside & (on_ground | (view.sample(depth != 0) > 0.999))
         return (moved - view.magnification.log() / rule.depth_std) * valid  # Larger is nearer.
 
     def _target(self, batch: Batch, view: View) -> Tensor:
@@ -132,10 +144,6 @@ class Augmenter:
         count, votes, *cells = labels.shape
         shares = torch.zeros(count, len(self.label_set.names) + 1, *cells, device=labels.device)
         return shares.scatter_add_(1, labels.long(), shares.new_ones(labels.shape))[:, 1:] / votes
-
-
-def _centres(count: int, device: torch.device) -> Tensor:
-    return torch.linspace(1 / count - 1, 1 - 1 / count, count, device=device)
 
 
 def _cutmix(batch: Batch, probability: float, dice: Dice) -> Batch:

@@ -22,7 +22,7 @@ class Dice:
     def around(self, reach: float, shape: Sequence[int] = (1, 1, 1)) -> Tensor:
         return self.between(-reach, reach, shape)
 
-    def chance(self, probability: float) -> Tensor:
+    def chance(self, probability: float | Tensor) -> Tensor:
         return self.between(0, 1) < probability
 
     def field(self, cells: int, size: Sequence[int]) -> Tensor:

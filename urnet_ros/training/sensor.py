@@ -1,10 +1,10 @@
 """Makes clean images look as a robot's camera gives them."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from urnet_ros.training.dice import Dice
+from urnet_ros.training.grids import centres
 from urnet_ros.training.recipe import Augment
 
 
@@ -33,15 +33,22 @@ def degrade_depth(depth: Tensor, settings: Augment, dice: Dice) -> Tensor:
 
 
 def _holes(depth: Tensor, dice: Dice) -> Tensor:
-    """Patches, shadows at edges, a range limit, and the strip that only one imager sees."""
+    """Patches, shadows at edges, both limits of range, and margins that only colour sees."""
     size = depth.shape[2:]
     speckle = dice.field(56, size)
     patches = dice.field(7, size) + 0.5 * dice.field(20, size) + 0.3 * speckle
     jump = F.max_pool2d(depth, (3, 7), stride=1, padding=(1, 3)) - depth
-    across = torch.linspace(0, 1, size[1], device=depth.device)
+    # Towards the near limit, and on a floor seen edge-on, specks appear and then merge.
+    specks = dice.field(112, size).lerp(speckle, dice.between(0, 1)) + 0.3 * patches
+    too_near = (dice.between(-4.5, -1.5) - depth) * dice.between(0.2, 1)
+    down, across = centres(size[0], depth.device)[:, None], centres(size[1], depth.device)
+    framed = (down.abs() > dice.between(0.8, 1)) | (across.abs() > dice.between(0.8, 1))
     return (
         (patches > dice.between(0.25, 1.2))
         | (jump + 0.06 * speckle > dice.between(0.1, 0.5))
         | (depth + 0.1 * speckle > dice.between(0.8, 4))
-        | (across + 0.01 * speckle < dice.between(-0.08, 0.1))
+        | (specks + too_near > 0.8)
+        | (depth < dice.between(-4, -1))  # A Kinect sees nothing within 0.8 m.
+        | (across + 0.02 * speckle < dice.between(-1.16, -0.8))  # A stereo camera's left strip
+        | (framed & dice.chance(0.3))
     )

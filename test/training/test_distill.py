@@ -60,6 +60,11 @@ def test_distillation_uses_labels_photographs_and_features(
     assert adapters["0.weight"].flatten(1).any(1).tolist() == [True] * 8
 
 
+def test_a_batch_without_room_for_photographs_is_refused(quick, dataset, photos, tmp_path):
+    with pytest.raises(ValueError, match="no room for photographs"):
+        train(quick("distill", "distill.unlabelled_share=0.25"), tmp_path, dataset, photos)
+
+
 def test_a_teacher_of_other_classes_is_refused(quick, trained, dataset, tmp_path):
     other = replace(dataset, label_set=LabelSet.from_names(list("abcd")))
     with pytest.raises(ValueError, match="other classes"):

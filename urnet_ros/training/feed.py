@@ -1,6 +1,7 @@
 """A recipe's endless stream of training batches."""
 
 import itertools
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -24,6 +25,8 @@ from urnet_ros.training.sources import Batch, Files, digest, shuffled
 from urnet_ros.training.store import Compute, Source, keep
 
 _PROJECTION_SAMPLES = 48
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,15 @@ class Feed:
             raise ValueError("unlabelled images need a recipe with a teacher, such as `distill`")
         if not (labelled and unlabelled and distill):
             return (size, 0) if labelled else (0, size)
-        with_labels = unit * math.ceil(size * (1 - distill.unlabelled_share) / unit - 1e-9)
+        wanted = size * (1 - distill.unlabelled_share)
+        with_labels = unit * math.ceil(wanted / unit - 1e-9)
+        if with_labels == size and distill.unlabelled_share:
+            raise ValueError(
+                f"a batch of {size}, filled {unit} at a time, has no room for photographs; "
+                "raise batch_size or distill.unlabelled_share"
+            )
+        if not math.isclose(with_labels, wanted):
+            log.warning("Rounding up to %d labelled samples in a batch of %d", with_labels, size)
         return with_labels, size - with_labels
 
     def _files(self, dataset: Dataset) -> Files:
@@ -116,9 +127,8 @@ class Feed:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)
             spread = torch.linspace(0, len(files[-1]) - 1, count).long()
             teacher.fit_projection(files[-1].batches(spread.split(8)))
-        made_by = graph.Source(weights.locate(settings.teacher)).digest
-        width = settings.feature_width if settings.feature_weight else 0
-        return [self._cached(each, lambda x, _: teacher(x), made_by, width) for each in files]
+        made_with = settings, graph.Source(weights.locate(settings.teacher)).digest
+        return [self._cached(each, lambda x, _: teacher(x), *made_with) for each in files]
 
     def _views(self, files: Files, net: Network) -> Source:
         """Augment each image a few times for good, so that a frozen backbone runs only once."""

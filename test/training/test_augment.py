@@ -7,7 +7,8 @@ import torch
 from urnet_ros.runtime.normalise import Normalisation, Normalise
 from urnet_ros.training.augment import Augmenter
 from urnet_ros.training.dice import Dice
-from urnet_ros.training.recipe import Recipe
+from urnet_ros.training.recipe import Augment, Recipe
+from urnet_ros.training.sensor import degrade_depth
 from urnet_ros.training.sources import Files, shuffled
 
 CPU = torch.device("cpu")
@@ -74,6 +75,14 @@ def test_holes_take_some_depth_away_and_change_no_other(dataset):
     kept = holed["depth"] != 0
     assert 0.5 < kept.float().mean() < 0.99
     assert torch.equal(holed["depth"][kept], whole["depth"][kept])
+
+
+@pytest.mark.parametrize("metres", [0.3, 0.5, 2.5])
+def test_holes_leave_a_near_scene_most_of_its_depth(metres):
+    depth = NORMALISE.depth(torch.linspace(0.9, 1.1, 48).expand(64, 1, 36, 48) * metres)
+    kept = degrade_depth(depth, Augment(holes=1), Dice(0, 64, slice(None), CPU)) != 0
+    assert kept.float().mean() > 0.55
+    assert kept.float().mean((1, 2, 3)).min() > 0.1
 
 
 def test_an_epoch_has_each_sample_once_and_can_start_at_any_step():

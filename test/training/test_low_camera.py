@@ -15,6 +15,7 @@ CPU = torch.device("cpu")
 WALL, FLOOR, BOX, TABLE = range(4)
 COUNT, FOCAL, HORIZON, CHEST = 16, 2.16, -0.4, 1.3
 V, U = torch.meshgrid(centres(144, CPU), centres(192, CPU), indexing="ij")
+EVERYWHERE = torch.stack([U, V]).expand(COUNT, -1, -1, -1)
 
 
 def render(camera_height):
@@ -47,7 +48,7 @@ def test_the_view_is_that_of_a_lower_camera(holes):
     nearness, labels = render(CHEST)
     nearness = nearness * (dice().between(0, 1, nearness.shape[1:]) >= holes)
     camera = LowCamera(nearness, labels, dice())
-    sight = camera.look(torch.stack([U, V]).expand(COUNT, -1, -1, -1))
+    sight = camera.look(EVERYWHERE)
     true_nearness, true_labels = render(CHEST * camera.height)
     assert camera.possible.all()
     assert not camera.raised.any()
@@ -57,6 +58,13 @@ def test_the_view_is_that_of_a_lower_camera(holes):
     assert ((sight.ground > 0) == (true_labels == FLOOR)).float().mean() > 0.98
     both = (sight.ground > 0) & (true_labels == FLOOR)
     torch.testing.assert_close(sight.ground[both], true_nearness[both], rtol=0.03, atol=0)
+
+
+def test_a_thing_without_depth_still_stands_on_the_floor():
+    nearness, labels = render(CHEST)
+    camera = LowCamera(nearness * (labels != BOX), labels, dice())
+    seen = sample(labels, camera.look(EVERYWHERE).grid, "nearest")
+    assert (seen == BOX)[render(CHEST * camera.height)[1] == BOX].float().mean() > 0.85
 
 
 def test_training_sees_a_near_floor_whose_colours_and_labels_agree():
@@ -73,7 +81,7 @@ def test_a_table_keeps_its_far_edge():
     top = (V - HORIZON) / (FOCAL * 0.5)
     table = top > 1 / 1.5  # 0.5 m below the camera, and up to 1.5 m ahead
     camera = LowCamera(torch.where(table, top, nearness), torch.where(table, TABLE, labels), dice())
-    sight = camera.look(torch.stack([U, V]).expand(COUNT, -1, -1, -1))
+    sight = camera.look(EVERYWHERE)
     assert camera.raised.all()
     assert ((sight.ground > 0) == (top / camera.height > 1 / 1.5)).float().mean() > 0.97
     assert sight.ground[sight.ground > 0].min() > 1 / 1.8

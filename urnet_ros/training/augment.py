@@ -95,20 +95,18 @@ class Augmenter:
             result["true_depth"] = depth
         if "features" in batch:
             size = self._size(_FEATURE_STRIDE)
-            result["features"] = view.sample(batch["features"], size) * view.coverage(size)
+            inside = resize(view.inside.float(), size)
+            result["features"] = view.sample(batch["features"], size) * inside
         return _cutmix(result, settings.cutmix, dice) if settings.cutmix else result
 
     def _low_camera(self, batch: Batch, dice: Dice) -> LowCamera | None:
-        rule = self.normalise.rule
-        if not self.recipe.augment.low_camera or rule.depth != "metric":
+        if not self.recipe.augment.low_camera or self.normalise.rule.depth != "metric":
             return None
         if "labels" in batch:
             ids = batch["labels"][..., ::2, ::2].int() - 1
         else:
             ids = batch["logits"].argmax(1, keepdim=True)
-        depth = batch["depth"][..., ::2, ::2].float()
-        nearness = (-rule.depth_mean - depth * rule.depth_std).exp() * (depth != 0)
-        return LowCamera(nearness, ids, dice)
+        return LowCamera(self.normalise.nearness(batch["depth"][..., ::2, ::2].float()), ids, dice)
 
     def _size(self, stride: int) -> list[int]:
         return [math.ceil(side / stride) for side in self.recipe.crop_size]

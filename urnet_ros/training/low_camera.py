@@ -55,7 +55,7 @@ class LowCamera:
         self.raised = self.possible & (before < 1)  # a table or a bed, most likely
         self.height = (after / before).clamp(max=1)  # as a share of the source's
         rows = round(_CELLS[0] * (1 + _BOTTOM) / 2)
-        nearness = torch.where(ground, plane, nearness)
+        nearness = _fill_from_below(torch.where(ground, plane, nearness))
         self.table = self._redraw(*(x[..., :rows, :] for x in (nearness, ground, v)))
 
     def look(self, grid: Tensor) -> Sight:
@@ -104,6 +104,13 @@ def _lowest_class(ids: Tensor) -> Tensor:
     """The pixels of the class that is commonest in the lowest sixth."""
     commonest = ids[:, :, -ids.shape[2] // 6 :].flatten(1).mode().values
     return (ids == commonest.view(-1, 1, 1, 1)) & (ids >= 0)
+
+
+def _fill_from_below(nearness: Tensor) -> Tensor:
+    """A thing without depth stands on what is below it; else the ground would cover it."""
+    upwards = nearness.flip(2)
+    rows = torch.arange(upwards.shape[2], device=upwards.device)[:, None]
+    return upwards.gather(2, (rows * (upwards > 0)).cummax(2).values).flip(2)
 
 
 def _barest_patch(ground: Tensor) -> tuple[Tensor, Tensor]:

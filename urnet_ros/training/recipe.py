@@ -57,7 +57,7 @@ class Augment(_Section):
     zoom: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)
     rotate: NonNegativeFloat = 0.0  # degrees
     tilt: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # change of scale from centre to top
-    low_camera: Share = 0.0  # chance of a view from just above a table; 0.4 of it for the rest
+    low_camera: Share = 0.0  # chance of a low view, or else a close-up; see `View`
     wide: Share = 0.0  # chance of a padded 16:9 frame
     color: Share = 0.0  # strength of exposure, white balance, blur and noise
     depth_noise: Share = 0.0  # strength of scale error, ripple and quantisation

@@ -38,9 +38,12 @@ def _holes(depth: Tensor, dice: Dice) -> Tensor:
     speckle = dice.field(56, size)
     patches = dice.field(7, size) + 0.5 * dice.field(20, size) + 0.3 * speckle
     jump = F.max_pool2d(depth, (3, 7), stride=1, padding=(1, 3)) - depth
-    # Towards the near limit, and on a floor seen edge-on, specks appear and then merge.
+    # The camera did see this scene, so its near limit leaves at least the farther part.
+    middle = depth.sum((2, 3), keepdim=True) / (depth != 0).sum((2, 3), keepdim=True).clamp(min=1)
+    near_limit = dice.between(-4, -1).minimum(middle - 0.1)  # 0.2 to 1.3 m; a Kinect's is 0.8
+    # On a near floor seen edge-on, specks appear and then merge.
     specks = dice.field(112, size).lerp(speckle, dice.between(0, 1)) + 0.3 * patches
-    too_near = (dice.between(-4.5, -1.5) - depth) * dice.between(0.2, 1)
+    too_near = (dice.between(-4.5, -1.5).minimum(middle) - depth) * dice.between(0.2, 1)
     down, across = centres(size[0], depth.device)[:, None], centres(size[1], depth.device)
     framed = (down.abs() > dice.between(0.8, 1)) | (across.abs() > dice.between(0.8, 1))
     return (
@@ -48,7 +51,7 @@ def _holes(depth: Tensor, dice: Dice) -> Tensor:
         | (jump + 0.06 * speckle > dice.between(0.1, 0.5))
         | (depth + 0.1 * speckle > dice.between(0.8, 4))
         | (specks + too_near > 0.8)
-        | (depth < dice.between(-4, -1))  # A Kinect sees nothing within 0.8 m.
+        | (depth < near_limit)
         | (across + 0.02 * speckle < dice.between(-1.16, -0.8))  # A stereo camera's left strip
         | (framed & dice.chance(0.3))
     )

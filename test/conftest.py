@@ -33,6 +33,14 @@ def own_compile_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("needs the real sample files")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def make_frame():
     return _frame
 

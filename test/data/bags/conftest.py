@@ -1,7 +1,5 @@
 """Bags are written with rosbags alone, so that the reader is not checked against our writer."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -105,8 +103,5 @@ def recorder(tmp_path):
 
 
 @pytest.fixture
-def shared_bags():
-    folder = Path(__file__).parents[4] / "shared" / "data" / "bags"
-    if not folder.is_dir():
-        pytest.skip("needs the bags that other projects recorded")
-    return folder
+def shared_bags(real_data):
+    return real_data / "bags"

@@ -1,15 +1,10 @@
 """Each published layout, on a small copy."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from urnet_ros.data.layouts import has_split, open_dataset
 from urnet_ros.data.layouts.sunrgbd import read_sun_depth
-
-SHARED = Path(__file__).parents[4] / "shared/data"
-needs_real_data = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real sample files")
 
 
 def assert_frame(sample, frame, labels):
@@ -144,10 +139,9 @@ def test_salient_object_benchmarks(tmp_path, frame, put):
         open_dataset(tmp_path, "val")
 
 
-@needs_real_data
-def test_real_files():
-    corridor = read_sun_depth(SHARED / "sunrgbd/open3d_sample/depth/sample.png")
+def test_real_files(real_data):
+    corridor = read_sun_depth(real_data / "sunrgbd/open3d_sample/depth/sample.png")
     assert 1000 < np.median(corridor[corridor > 0]) < 5000
-    assert open_dataset(SHARED / "sod", "train").check().all()
-    rooms = open_dataset(SHARED / "nyuv2", "val")
+    assert open_dataset(real_data / "sod", "train").check().all()
+    rooms = open_dataset(real_data / "nyuv2", "val")
     assert len(rooms) == 323 and rooms[0].labels[0, 0] == 255

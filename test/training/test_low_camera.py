@@ -8,7 +8,7 @@ from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
 from urnet_ros.training.augment import Augmenter
 from urnet_ros.training.dice import Dice
 from urnet_ros.training.grids import centres, sample
-from urnet_ros.training.low_camera import LowCamera
+from urnet_ros.training.low_camera import LowCamera, add_gloss
 from urnet_ros.training.recipe import Recipe
 
 CPU = torch.device("cpu")
@@ -74,6 +74,15 @@ def test_training_sees_a_near_floor_whose_colours_and_labels_agree():
     metres = (result["depth"][:, 0] * 0.6 + 0.9).exp()
     assert metres[target == FLOOR].quantile(0.1) < 0.8  # From chest height, none is within 2 m.
     assert metres[labelled & (target == WALL)].median() > 1.5
+
+
+def test_gloss_mirrors_a_box_in_the_floor_before_it():
+    labels = render(0.3)[1]
+    rgb, floor = (labels == BOX).float().expand(-1, 3, -1, -1), labels == FLOOR
+    shine = add_gloss(rgb, floor, dice()) - rgb
+    assert not (shine * ~floor).any()
+    assert shine[..., (U.abs() < 0.25) & (V > -0.1) & (V < 0.1)].mean() > 0.05
+    assert shine[..., U.abs() > 0.5].max() < 1e-6
 
 
 def test_a_table_keeps_its_far_edge():

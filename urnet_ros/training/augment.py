@@ -13,7 +13,7 @@ from urnet_ros.nets.layers import resize
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.dice import Dice
 from urnet_ros.training.grids import centres, sample
-from urnet_ros.training.low_camera import LowCamera
+from urnet_ros.training.low_camera import LowCamera, add_gloss
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.training.sensor import degrade_depth, vary_color
 from urnet_ros.training.sources import Batch
@@ -79,8 +79,11 @@ class Augmenter:
 
     def __call__(self, batch: Batch, dice: Dice) -> Batch:
         settings = self.recipe.augment
-        view = View(batch["aspect"], self._low_camera(batch, dice), self.recipe, dice)
+        camera = self._low_camera(batch, dice)
+        view = View(batch["aspect"], camera, self.recipe, dice)
         rgb = view.sample(batch["rgb"])
+        if camera and settings.color:
+            rgb = add_gloss(rgb, view.ground > 0, dice)
         if settings.color:
             rgb = vary_color(rgb, settings.color, dice)
         depth = self._depth(batch["depth"], view)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from urnet_ros.nets.layers import resize
 from urnet_ros.training.dice import Dice
 from urnet_ros.training.grids import centres, sample
 
@@ -98,6 +99,19 @@ class LowCamera:
         folded = ((ground + self.dice.around(2, (2, 1, 1))) % 4 - 2).abs() - 1
         halves = [(patch - 2) / cells for patch, cells in zip(_PATCH, _CELLS, strict=True)]
         return self.patch + torch.cat([folded[:, :1] * halves[1], folded[:, 1:] * halves[0]], 1)
+
+
+def add_gloss(rgb: Tensor, ground: Tensor, dice: Dice) -> Tensor:
+    """Mirror the room in some grounds. Seen edge-on, a polished floor shines like a counter."""
+    size = [math.ceil(side / 4) for side in rgb.shape[2:]]
+    v, u = torch.meshgrid(*(centres(n, rgb.device) for n in size), indexing="ij")
+    edge = 1 - 2 * ground.float().mean(2, keepdim=True)  # Ground fills a column from its bottom.
+    drop = (v - resize(edge, size)).clamp(min=0)
+    source_v = v - drop * dice.between(1.4, 2) + 0.3 * drop * dice.field(20, size)
+    mirrored = sample(rgb, torch.cat([u.expand_as(drop), source_v], 1))
+    mirrored = F.avg_pool2d(mirrored, (5, 3), stride=1, padding=(2, 1), count_include_pad=False)
+    gloss = dice.between(-0.3, 0.8).relu() * (-drop * dice.between(0.5, 3)).exp()
+    return rgb.lerp(resize(mirrored, rgb.shape[2:]), resize(gloss, rgb.shape[2:]) * ground)
 
 
 def _lowest_class(ids: Tensor) -> Tensor:

@@ -51,6 +51,7 @@ def _holes(depth: Tensor, dice: Dice) -> Tensor:
         | (jump + 0.06 * speckle > dice.between(0.1, 0.5))
         | (depth + 0.1 * speckle > dice.between(0.8, 4))
         | (specks + too_near > 0.8)
+        | (specks > dice.between(-0.1, 3))  # Stereo without a projector is sparse all over.
         | (depth < near_limit)
         | (across + 0.02 * speckle < dice.between(-1.16, -0.8))  # A stereo camera's left strip
         | (framed & dice.chance(0.3))

@@ -1,5 +1,6 @@
 # `continue` for an hour or a few on a CPU: small batches, so a lower rate, and more labels.
 extends: continue
+keep_init: 0.3
 batch_size: 16
 optimizer: {learning_rate: 2.5e-4}
 augment: {low_camera: 0.625}

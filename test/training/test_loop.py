@@ -125,6 +125,19 @@ def test_new_classes_start_from_trained_weights_and_keep_those_of_known_names(
     assert not torch.equal(new.decoder.classifier.weight[0], old.decoder.classifier.weight[0])
 
 
+def test_a_share_of_the_start_is_kept_once_however_often_a_run_is_started(
+    quick, trained, dataset, tmp_path
+):
+    def tuned(keep):
+        recipe = quick("supervised", init=str(trained), keep_init=keep)
+        return weights.load(train(recipe, tmp_path / str(keep), dataset))[0].decoder.classifier
+
+    start, whole = weights.load(trained)[0].decoder.classifier.weight, tuned(0).weight
+    for _ in range(2):
+        error = tuned(0.25).weight - whole.lerp(start, 0.25)
+        assert error.norm() < 0.05 * (whole - start).norm()
+
+
 def test_pretraining_learns_to_classify_and_gives_a_start_for_segmenting(quick, dataset, tmp_path):
     def read(name):
         sample, bright = dataset.read(name), int(name) % 2

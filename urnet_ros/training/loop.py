@@ -79,7 +79,7 @@ class Run:
             net, recipe, class_weights(counts, recipe.loss.class_balance), example
         )
         objective.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        average = Average(net, recipe.ema)
+        average = Average(net, recipe.ema, recipe.keep_init)
         if accelerator.num_processes > 1:
             share_norms(objective)
         if recipe.compile:
@@ -159,6 +159,7 @@ class Run:
 
     def _save(self) -> None:
         assert self.monitor
-        weights.save(self.output / LATEST, self.state.average.net, self.info)  # refuses NaN
+        net = self.state.average.result()
+        weights.save(self.output / LATEST, net, self.info)  # refuses NaN
         self.state.save(self.output / CHECKPOINT)
-        self.monitor.validate(self.state.step, self.state.average.net)
+        self.monitor.validate(self.state.step, net)

@@ -52,7 +52,8 @@ class LowCamera:
         bare, self.patch = _barest_patch((ground & (v < _BOTTOM)).float())
         clear = ground[:, :, -_CELLS[0] // 6 :].float().mean((2, 3), keepdim=True)
         self.possible = (clear > 0.35) & (bare > 0.95) & (slope > 0.1) & (self.horizon.abs() < 1.6)
-        before, after = 1 / (_FOCAL * self.slope), dice.between(*map(math.log, _HEIGHTS)).exp()
+        before = 1 / (_FOCAL * self.slope)
+        after = dice.between(math.log(_HEIGHTS[0]), math.log(_HEIGHTS[1])).exp()
         self.raised = self.possible & (before < 1)  # a table or a bed, most likely
         self.height = (after / before).clamp(max=1)  # as a share of the source's
         rows = round(_CELLS[0] * (1 + _BOTTOM) / 2)

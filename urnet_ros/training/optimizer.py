@@ -80,15 +80,25 @@ def learning_rate(settings: Optimizer, progress: float) -> float:
 
 
 class Average:
-    """An exponential moving average of a network; this is what gets saved."""
+    """An exponential moving average of a network."""
 
-    def __init__(self, net: Network, decay: float) -> None:
+    def __init__(self, net: Network, decay: float, keep: float) -> None:
         self.net, self.decay = copy.deepcopy(net).eval().requires_grad_(False), decay
-        self._live, self._mean = (
-            [x for x in each.own_state().values() if x.is_floating_point()]
-            for each in (net, self.net)
-        )
+        self._live, self._mean = _floats(net), _floats(self.net)
+        self._start, self._keep = [x.clone() for x in self._mean if keep], keep
+
+    def result(self) -> Network:
+        """The average, moved back towards the start: a run on few images forgets the others."""
+        if not self._keep:
+            return self.net
+        net = copy.deepcopy(self.net)
+        torch._foreach_lerp_(_floats(net), self._start, self._keep)
+        return net
 
     def update(self, step: int) -> None:
         """Early on it follows closely, so that a short run forgets its random start."""
         torch._foreach_lerp_(self._mean, self._live, 1 - min(self.decay, step / (step + 20)))
+
+
+def _floats(net: Network) -> list[Tensor]:
+    return [x for x in net.own_state().values() if x.is_floating_point()]

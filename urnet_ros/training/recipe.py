@@ -85,6 +85,7 @@ class Recipe(_Section):
     architecture: str = "urnet-t"
     options: dict[str, Any] = {}
     init: str | None = None
+    keep_init: Share = 0.0  # share of `init` in the saved weights
     input_size: tuple[Side, Side] = (288, 384)
     batch_size: Annotated[int, Field(ge=2)] = 8  # over all processes
     steps: PositiveInt | None = None
@@ -110,6 +111,8 @@ class Recipe(_Section):
             raise ValueError("expected exactly one of steps, epochs and minutes")
         if self.distill and self.augment.views:
             raise ValueError("augment.views does not go with distill")
+        if self.keep_init and not self.init:
+            raise ValueError("keep_init needs init")
         return self
 
 

@@ -2,13 +2,16 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 
 from urnet_ros.data.pipeline import with_progress
 from urnet_ros.data.recording import Frame, Recording
+from urnet_ros.frames.depth import to_metres
 from urnet_ros.runtime import int8, weights
 from urnet_ros.runtime.graph import Source
 from urnet_ros.runtime.letterbox import letterboxed
@@ -16,7 +19,6 @@ from urnet_ros.runtime.segmenter import Segmenter
 
 FRAMES = 64  # half to calibrate on, half to check
 MIN_AGREEMENT = 0.97
-_BLIND_EVERY = 4  # Cameras lose depth, so the ranges must hold without it too.
 
 
 def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
@@ -43,9 +45,17 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
 
 def _inputs(source: Source, frames: Sequence[Frame]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     info = weights.read_info(source.path)
-    for count, frame in enumerate(with_progress(frames, len(frames), "Calibrating"), 1):
-        depth = frame.depth if count % _BLIND_EVERY else None
+    # The ranges must also hold for a camera that is near things, or has lost its depth.
+    changes = cycle([lambda depth: depth, _near_and_sparse, lambda _: None, _near_and_sparse])
+    for frame in with_progress(frames, len(frames), "Calibrating"):
+        depth = next(changes)(frame.depth)
         yield letterboxed(frame.rgb, depth, info.normalisation, info.input_size)
+
+
+def _near_and_sparse(depth: np.ndarray) -> np.ndarray:
+    """The edges of holes in near depth give the largest values inside the network."""
+    specks = np.random.default_rng(0).random((90, 120), np.float32)
+    return to_metres(depth) / 5 * (cv2.resize(specks, depth.shape[1::-1]) > 0.4)
 
 
 def _agreement(model: Path, frames: Sequence[Frame]) -> float:

@@ -1,8 +1,7 @@
 """Calibrate a model for int8, and keep the calibration only if the labels hold."""
 
 import shutil
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +18,9 @@ from urnet_ros.runtime.segmenter import Segmenter
 
 FRAMES = 64  # half to calibrate on, half to check
 MIN_AGREEMENT = 0.97
+_WIDE_COST = 0.005  # of agreement, at most
+
+Change = Callable[[np.ndarray], np.ndarray]
 
 
 def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
@@ -29,11 +31,10 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
     if len(frames) < 2:
         raise ValueError(f"{recording.path} has one frame; expected at least two, better {FRAMES}")
-    ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2]))
-    with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
-        trial = Source(Path(shutil.copy(source.path, scratch)))
-        int8.save_ranges(trial, ranges)
-        agreement = _agreement(trial.path, frames[1::2])
+    # Ranges should also hold near things. A model that never saw such depth may need them so wide
+    # that ordinary frames suffer.
+    plain, wide = (_trial(source, frames, change) for change in (np.asarray, _near_and_sparse))
+    ranges, agreement = wide if wide[1] >= max(MIN_AGREEMENT, plain[1] - _WIDE_COST) else plain
     if agreement < MIN_AGREEMENT:
         raise ValueError(
             f"int8 keeps only {agreement:.1%} of float32's labels; expected {MIN_AGREEMENT:.0%}."
@@ -43,12 +44,21 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     return int8.ranges_path(source), agreement
 
 
-def _inputs(source: Source, frames: Sequence[Frame]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _trial(source: Source, frames: Sequence[Frame], change: Change) -> tuple[int8.Ranges, float]:
+    ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2], change))
+    with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
+        trial = Source(Path(shutil.copy(source.path, scratch)))
+        int8.save_ranges(trial, ranges)
+        return ranges, _agreement(trial.path, frames[1::2])
+
+
+def _inputs(
+    source: Source, frames: Sequence[Frame], change: Change
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Every second frame's depth is changed, and every fourth has none: cameras lose it."""
     info = weights.read_info(source.path)
-    # The ranges must also hold for a camera that is near things, or has lost its depth.
-    changes = cycle([lambda depth: depth, _near_and_sparse, lambda _: None, _near_and_sparse])
-    for frame in with_progress(frames, len(frames), "Calibrating"):
-        depth = next(changes)(frame.depth)
+    for index, frame in enumerate(with_progress(frames, len(frames), "Calibrating")):
+        depth = change(frame.depth) if index % 2 else None if index % 4 else frame.depth
         yield letterboxed(frame.rgb, depth, info.normalisation, info.input_size)
 
 

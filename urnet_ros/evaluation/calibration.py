@@ -1,7 +1,7 @@
 """Calibrate a model for int8, and keep the calibration only if the labels hold."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,8 +20,6 @@ FRAMES = 64  # half to calibrate on, half to check
 MIN_AGREEMENT = 0.97
 _WIDE_COST = 0.005  # of agreement, at most
 
-Change = Callable[[np.ndarray], np.ndarray]
-
 
 def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     """Write a model's ranges beside it. Gives that file, and the share of labels that hold."""
@@ -31,9 +29,10 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
     if len(frames) < 2:
         raise ValueError(f"{recording.path} has one frame; expected at least two, better {FRAMES}")
+    exact = _labels(Segmenter(source.path, backend="torch", precision="float32"), frames[1::2])
     # Ranges should also hold near things. A model that never saw such depth may need them so wide
     # that ordinary frames suffer.
-    plain, wide = (_trial(source, frames, change) for change in (np.asarray, _near_and_sparse))
+    plain, wide = (_trial(source, frames, exact, near) for near in (False, True))
     ranges, agreement = wide if wide[1] >= max(MIN_AGREEMENT, plain[1] - _WIDE_COST) else plain
     if agreement < MIN_AGREEMENT:
         raise ValueError(
@@ -44,21 +43,26 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     return int8.ranges_path(source), agreement
 
 
-def _trial(source: Source, frames: Sequence[Frame], change: Change) -> tuple[int8.Ranges, float]:
-    ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2], change))
+def _trial(
+    source: Source, frames: Sequence[Frame], exact: Sequence[np.ndarray], near: bool
+) -> tuple[int8.Ranges, float]:
+    ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2], near))
     with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
         trial = Source(Path(shutil.copy(source.path, scratch)))
         int8.save_ranges(trial, ranges)
-        return ranges, _agreement(trial.path, frames[1::2])
+        quick = _labels(Segmenter(trial.path, backend="openvino", precision="int8"), frames[1::2])
+    return ranges, float(np.mean([(a == b).mean() for a, b in zip(quick, exact, strict=True)]))
 
 
 def _inputs(
-    source: Source, frames: Sequence[Frame], change: Change
+    source: Source, frames: Sequence[Frame], near: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Every second frame's depth is changed, and every fourth has none: cameras lose it."""
+    """Every fourth frame has no depth, since cameras lose it. With `near`, every second is near."""
     info = weights.read_info(source.path)
     for index, frame in enumerate(with_progress(frames, len(frames), "Calibrating")):
-        depth = change(frame.depth) if index % 2 else None if index % 4 else frame.depth
+        depth = None if index % 4 == 2 else frame.depth
+        if near and index % 2:
+            depth = _near_and_sparse(frame.depth)
         yield letterboxed(frame.rgb, depth, info.normalisation, info.input_size)
 
 
@@ -68,10 +72,7 @@ def _near_and_sparse(depth: np.ndarray) -> np.ndarray:
     return to_metres(depth) / 5 * (cv2.resize(specks, depth.shape[1::-1]) > 0.4)
 
 
-def _agreement(model: Path, frames: Sequence[Frame]) -> float:
-    quick = Segmenter(model, backend="openvino", precision="int8")
-    exact = Segmenter(model, backend="torch", precision="float32")
-    pairs = ((quick(x.rgb, x.depth).labels, exact(x.rgb, x.depth).labels) for x in frames)
-    return float(
-        np.mean([(a == b).mean() for a, b in with_progress(pairs, len(frames), "Checking")])
-    )
+def _labels(segmenter: Segmenter, frames: Sequence[Frame]) -> list[np.ndarray]:
+    return [
+        segmenter(x.rgb, x.depth).labels for x in with_progress(frames, len(frames), "Checking")
+    ]

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 from importlib.util import find_spec
 
@@ -53,3 +55,10 @@ def test_sends_no_telemetry(segmenter):
 def test_refuses_a_device_that_is_not_there(model):
     with pytest.raises(ValueError, match="no device 'cuda'.*'cpu'"):
         Segmenter(model, backend="openvino", device="cuda")
+
+
+def test_runs_under_onednns_limit_on_the_instruction_set(model):
+    code = f"import urnet_ros; print(urnet_ros.Segmenter({str(model)!r}, device='cpu').precision)"
+    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    precision = subprocess.check_output([sys.executable, "-c", code], env=limited, text=True)
+    assert precision.strip() != "bfloat16"

@@ -29,5 +29,5 @@ function(install_program name module)
   endforeach()
 endfunction()
 
-install_program(segment_node urnet_ros.ros.main)
+install_program(segment_node urnet_ros.ros.node.__main__)
 install_program(urnet urnet_ros.cli.main)

@@ -22,11 +22,11 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from urnet_ros.frames.settings import FIELDS
-from urnet_ros.resources import resource
-from urnet_ros.ros.cameras import Camera, preset, presets
-from urnet_ros.ros.discovery import DISCOVERY_TIME, Lookout
+from urnet_ros.ros.launching.driver_probe import DISCOVERY_TIME, DriverProbe
+from urnet_ros.ros.launching.presets import Camera, preset, presets
+from urnet_ros.ros.node.settings import FIELDS
 from urnet_ros.ros.transport import shared_memory_environment
+from urnet_ros.utils.resources import resource
 
 # Each name's default and description. A node parameter is passed on only if it is given.
 ARGUMENTS = {
@@ -106,11 +106,11 @@ def _driver(context: LaunchContext, camera: Camera, profile: dict[str, str]) -> 
     environment = _exported(os.environ | profile)
     driver = GroupAction([*environment, include], forwarding=False, launch_configurations=others)
     note = LogInfo(msg=f"Not starting the camera: {camera.prefix} is running already.")
-    lookout = Lookout()
+    probe = DriverProbe()
 
     def decide(_context: LaunchContext) -> list[Action]:
-        with closing(lookout):
-            return [note if lookout.has_found(camera) else driver]
+        with closing(probe):
+            return [note if probe.has_found(camera) else driver]
 
     return TimerAction(period=DISCOVERY_TIME, actions=[OpaqueFunction(function=decide)])
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import Normalisation, Normalise
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
 from urnet_ros.data.images import write_image
-from urnet_ros.evaluation import calibration
+from urnet_ros.evaluation import int8_calibration
 from urnet_ros.runtime.letterbox import letterboxed
 
 needs_int8 = pytest.mark.skipif(
@@ -68,12 +68,12 @@ def test_calibration_makes_int8_the_default_only_if_labels_hold(
     model, dataset, reference, make_frame, assert_agrees, tmp_path, monkeypatch
 ):
     model = Path(shutil.copy(model, tmp_path))
-    monkeypatch.setattr(calibration, "MIN_AGREEMENT", 1.0)
+    monkeypatch.setattr(int8_calibration, "MIN_AGREEMENT", 1.0)
     with pytest.raises(ValueError, match="Nothing was written"):
         urnet("calibrate", model, dataset)
     assert list(tmp_path.iterdir()) == [model]
 
-    monkeypatch.setattr(calibration, "MIN_AGREEMENT", 0.8)  # Random weights are fragile.
+    monkeypatch.setattr(int8_calibration, "MIN_AGREEMENT", 0.8)  # Random weights are fragile.
     assert "urnet-t.int8.json" in urnet("calibrate", model, dataset)
     segmenter = Segmenter(model, device="cpu")
     assert segmenter.precision == "int8"
@@ -83,7 +83,7 @@ def test_calibration_makes_int8_the_default_only_if_labels_hold(
 @pytest.mark.skipif(not (find_spec("onnxruntime") and find_spec("openvino")), reason="needs both")
 def test_exported_files_run_by_themselves(model, reference, make_frame, tmp_path):
     from urnet_ros.runtime.backends.onnx import onnxruntime
-    from urnet_ros.runtime.openvino_quiet import openvino
+    from urnet_ros.runtime.openvino_import import openvino
 
     urnet("export", "--model", model, "-o", tmp_path)
     frame = make_frame()

@@ -5,11 +5,11 @@ import re
 import pytest
 import yaml
 
-from urnet_ros.frames.labels import UNLABELLED, nyu40
-from urnet_ros.frames.outputs import LATCHED_OUTPUTS, OUTPUTS
-from urnet_ros.frames.regrouping import load_regrouping
-from urnet_ros.resources import resource
-from urnet_ros.ros.cameras import preset
+from urnet_ros.labels.label_set import UNLABELLED, nyu40
+from urnet_ros.labels.regrouping import load_regrouping
+from urnet_ros.ros.launching.presets import preset
+from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
+from urnet_ros.utils.resources import resource
 
 TYPES = {output.name: output.type.split("/")[-1] for output in (*OUTPUTS, *LATCHED_OUTPUTS)}
 

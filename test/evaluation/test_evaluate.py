@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 import pytest
 
-from urnet_ros.data.bags.sink import write_camera
+from urnet_ros.data.bags.bag_writers import write_camera
 from urnet_ros.data.dataset import Dataset, Sample
 from urnet_ros.data.images import write_image
-from urnet_ros.data.recording import Reading
+from urnet_ros.data.recording import ReadOptions
 from urnet_ros.data.sources import DatasetRecording, open_recording
-from urnet_ros.evaluation.ensemble import Ensemble
-from urnet_ros.evaluation.evaluate import Protocol, evaluate
+from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
 from urnet_ros.evaluation.flicker import Flicker
-from urnet_ros.evaluation.results import result_files
+from urnet_ros.evaluation.multi_scale import Ensemble
+from urnet_ros.evaluation.report.result_files import result_files
 from urnet_ros.evaluation.scores import agreement
-from urnet_ros.frames.labels import LabelSet, Segmentation
+from urnet_ros.labels.label_set import LabelSet, Segmentation
 
 NAMES = ("wall", "floor", "chair")
 TRUTH = np.tile(np.uint8([0, 0, 1, 2]).repeat(8), (24, 1))
@@ -56,12 +56,12 @@ def dataset(names=NAMES, **options):
         return Sample(name, rgb, np.full(TRUTH.shape, 2000, "u2"), TRUTH)
 
     samples = Dataset(LabelSet.from_names(names), list("0123"), read, **options)
-    return DatasetRecording(Path("set"), samples, Reading())
+    return DatasetRecording(Path("set"), samples, ReadOptions())
 
 
 def figures(recording=None, model=None, second=None, **protocol):
     return evaluate(
-        recording or dataset(), model or StandIn(), Protocol(**protocol), second
+        recording or dataset(), model or StandIn(), EvalOptions(**protocol), second
     ).summary
 
 
@@ -77,11 +77,11 @@ def test_the_figures_of_a_known_case_with_class_0_a_real_class():
 
 def test_a_bag_scores_as_the_data_set_it_was_made_of(tmp_path):
     write_camera(dataset(), tmp_path / "bag", "mcap", overwrite=False)
-    found = figures(open_recording(tmp_path / "bag", Reading(find_truth=True)))
+    found = figures(open_recording(tmp_path / "bag", ReadOptions(find_truth=True)))
     assert found["confusion"] == figures()["confusion"]
     assert (found["pairs"], round(found["pair_rate_hz"]), found["stamp_offset_ms"]) == (4, 30, 0)
 
-    blind = open_recording(tmp_path / "bag", Reading(find_truth=True, truth="none"))
+    blind = open_recording(tmp_path / "bag", ReadOptions(find_truth=True, truth="none"))
     found = figures(blind, second=StandIn(("floor", "wall", "chair")))
     assert "miou" not in found
     assert (found["agreement"], found["valid_depth"]) == (25, 100)
@@ -157,7 +157,7 @@ class Page(HTMLParser):
 
 def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
     names = ("<script>alert(1)</script>", '"><b onclick="x">', r"$\frac{$ 椅子")
-    result = evaluate(dataset(names), StandIn(names), Protocol())
+    result = evaluate(dataset(names), StandIn(names), EvalOptions())
     result.summary["topics"] = {"color": "/<iframe>"}
     files = tmp_path / "scores.json", tmp_path / "report.html"
     with result_files(*files, overwrite=False, inputs=[]) as save:

@@ -3,7 +3,7 @@ import pytest
 
 pytest.importorskip("py_sod_metrics")
 
-from urnet_ros.evaluation.saliency import SaliencyScores
+from urnet_ros.evaluation.saliency_scores import SaliencyScores
 
 
 def scores(probability, truth):

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from urnet_ros.nets.depthwise import depthwise
+from urnet_ros.nets.urnet.depthwise import depthwise
 
 
 @pytest.mark.parametrize("size", [(9, 13), (1, 2)])

@@ -2,9 +2,10 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from urnet_ros.nets import build, fuse, geometry
-from urnet_ros.nets.dformerv2 import BASE, DFormerV2Encoder
-from urnet_ros.nets.geometry import Geometry, GeometryAttention, GeometryPrior
+from urnet_ros.nets import build, fuse
+from urnet_ros.nets.dformerv2 import geometry_attention
+from urnet_ros.nets.dformerv2.dformer_encoder import BASE, DFormerV2Encoder
+from urnet_ros.nets.dformerv2.geometry_attention import Geometry, GeometryAttention, GeometryPrior
 
 RATES = (0.5, 0.9)
 
@@ -42,9 +43,9 @@ def test_the_prior_is_the_rate_to_the_power_of_the_distance(priors, join, distan
 
 
 def test_decay_rates():
-    assert geometry.published_rates(4, 4) == [0.75, 0.875, 0.9375, 0.96875]
-    assert geometry.linear_rates(2, 0.5, 1) == [0.5, 0.75]
-    assert geometry.linear_rates(2, 0.25, 0.25) == [0.25, 0.25]
+    assert geometry_attention.published_rates(4, 4) == [0.75, 0.875, 0.9375, 0.96875]
+    assert geometry_attention.linear_rates(2, 0.5, 1) == [0.5, 0.75]
+    assert geometry_attention.linear_rates(2, 0.25, 0.25) == [0.25, 0.25]
 
 
 def attention_by_definition(layer, x, depth, masks):
@@ -70,7 +71,7 @@ def attention_by_definition(layer, x, depth, masks):
 
 @pytest.mark.parametrize("by_axis", [True, False])
 def test_attention_follows_the_equations(by_axis, monkeypatch):
-    monkeypatch.setattr(geometry, "QUERIES_AT_ONCE", 4)
+    monkeypatch.setattr(geometry_attention, "QUERIES_AT_ONCE", 4)
     layer = GeometryAttention(8, 2, GeometryPrior(RATES, "both", "memory"), by_axis)
     tokens, depth = torch.randn(2, 15, 8), 3 * torch.rand(2, 3, 5)
     masks = (lambda same: same.unbind(2)) if by_axis else (lambda same: [True])

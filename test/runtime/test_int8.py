@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from urnet_ros.runtime import int8, weights
-from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime.graph import ModelSource
 
 
 @pytest.fixture
 def source(model, tmp_path):
-    source = Source(Path(shutil.copy(model, tmp_path)))
+    source = ModelSource(Path(shutil.copy(model, tmp_path)))
     int8.save_ranges(source, {"layer": (-1.0, 2.0)})
     return source
 
@@ -23,7 +23,7 @@ def test_reads_ranges_as_an_editor_saves_them(source):
 
 def test_ignores_the_ranges_of_other_weights(source, make_model, caplog):
     shutil.copy(make_model(seed=1), source.path)
-    assert int8.load_ranges(Source(source.path)) is None
+    assert int8.load_ranges(ModelSource(source.path)) is None
     assert "made for other weights" in caplog.text
 
 
@@ -35,7 +35,7 @@ def test_ignores_a_damaged_file(source, text, caplog):
 
 
 def test_the_shipped_calibration_is_that_of_the_shipped_weights():
-    source = Source(weights.locate("urnet-t"))
+    source = ModelSource(weights.locate("urnet-t"))
     ranges = int8.load_ranges(source)
     assert ranges, "run: urnet calibrate urnet-t DATASET"
     layers = int8.quantise(source.graph(), ranges).modules()

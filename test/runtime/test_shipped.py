@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from urnet_ros import Segmenter
+from urnet_ros.data.demo_frame import demo_frame
 from urnet_ros.data.images import read_color, read_depth
-from urnet_ros.data.sample import sample_frame
 
 ROUNDING_MARGIN = 0.03
 
@@ -63,7 +63,7 @@ def share(segmenter, labels, name):
 )
 def test_the_demo_frame_is_labelled_rightly(model, backend):
     segmenter = Segmenter(model, backend=backend)
-    labels = segmenter(*sample_frame()[:2]).labels
+    labels = segmenter(*demo_frame()[:2]).labels
     assert share(segmenter, labels[DEMO_FLOOR], "floor") > 0.9
     assert share(segmenter, labels[DEMO_SHELVES], "shelves") > 0.2
     assert share(segmenter, labels[DEMO_MOTORCYCLE], "floor") < 0.05

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from urnet_ros.runtime.normalise import Normalisation, Normalise
-from urnet_ros.training.augment import Augmenter
-from urnet_ros.training.dice import Dice
+from urnet_ros.training.augment.augmenter import Augmenter
+from urnet_ros.training.augment.batch_random import BatchRandom
+from urnet_ros.training.augment.sensor_noise import degrade_depth
+from urnet_ros.training.loading.file_samples import Files, shuffled
 from urnet_ros.training.recipe import Augment, Recipe
-from urnet_ros.training.sensor import degrade_depth
-from urnet_ros.training.sources import Files, shuffled
 
 CPU = torch.device("cpu")
 NORMALISE = Normalise(Normalisation())
@@ -19,7 +19,7 @@ def augmented(dataset, size=(64, 96), **settings):
     batch = next(Files(dataset, (64, 96), NORMALISE, CPU).batches([torch.arange(16)]))
     recipe = Recipe(steps=1, input_size=size, loss={"stride": 1}, augment={"flip": 0} | settings)
     return batch, Augmenter(recipe, dataset.label_set, NORMALISE)(
-        batch, Dice(0, 16, slice(None), CPU)
+        batch, BatchRandom(0, 16, slice(None), CPU)
     )
 
 
@@ -80,7 +80,7 @@ def test_holes_take_some_depth_away_and_change_no_other(dataset):
 @pytest.mark.parametrize("metres", [0.3, 0.5, 2.5])
 def test_holes_leave_a_near_scene_most_of_its_depth(metres):
     depth = NORMALISE.depth(torch.linspace(0.9, 1.1, 48).expand(64, 1, 36, 48) * metres)
-    kept = degrade_depth(depth, Augment(holes=1), Dice(0, 64, slice(None), CPU)) != 0
+    kept = degrade_depth(depth, Augment(holes=1), BatchRandom(0, 64, slice(None), CPU)) != 0
     assert kept.float().mean() > 0.55
     assert kept.float().mean((1, 2, 3)).min() > 0.1
 

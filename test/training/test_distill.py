@@ -8,16 +8,16 @@ from typer.testing import CliRunner
 
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import Normalisation, Normalise
-from urnet_ros.training.adapt import split
-from urnet_ros.training.distill import Teacher
+from urnet_ros.training.distill.adapt import split
+from urnet_ros.training.distill.photos import open_photos
+from urnet_ros.training.distill.teacher import Teacher
+from urnet_ros.training.loading.file_samples import Files
+from urnet_ros.training.loading.sample_cache import keep
 from urnet_ros.training.loop import train
-from urnet_ros.training.photos import open_photos
 from urnet_ros.training.recipe import Distill
-from urnet_ros.training.sources import Files
-from urnet_ros.training.store import keep
 
 CPU = torch.device("cpu")
 

@@ -9,10 +9,10 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from urnet_ros import Segmenter
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
+from urnet_ros.training.initialisation import class_weights, start_model
 from urnet_ros.training.loop import CHECKPOINT, MODEL, train
-from urnet_ros.training.model import class_weights, start_model
 
 # Runs the command line, and is killed halfway through writing its second checkpoint.
 KILLED_WHILE_SAVING = """

@@ -3,12 +3,12 @@
 import pytest
 import torch
 
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
-from urnet_ros.training.augment import Augmenter
-from urnet_ros.training.dice import Dice
-from urnet_ros.training.grids import centres, sample
-from urnet_ros.training.low_camera import LowCamera, add_gloss
+from urnet_ros.training.augment.augmenter import Augmenter
+from urnet_ros.training.augment.batch_random import BatchRandom
+from urnet_ros.training.augment.grids import centres, sample
+from urnet_ros.training.augment.low_camera import LowCamera, add_gloss
 from urnet_ros.training.recipe import Recipe
 
 CPU = torch.device("cpu")
@@ -26,8 +26,8 @@ def render(camera_height):
     return torch.stack([torch.full_like(floor, 1 / 5), floor, box.expand_as(floor)]).max(0)
 
 
-def dice():
-    return Dice(0, COUNT, slice(None), CPU)
+def random():
+    return BatchRandom(0, COUNT, slice(None), CPU)
 
 
 def augmented(nearness, labels, chance, rule=None):
@@ -40,14 +40,14 @@ def augmented(nearness, labels, chance, rule=None):
     }
     settings = {"low_camera": chance, "rotate": 10}
     recipe = Recipe(steps=1, input_size=(96, 128), loss={"stride": 1}, augment=settings)
-    return Augmenter(recipe, LabelSet.from_names(list("abc")), normalise)(batch, dice())
+    return Augmenter(recipe, LabelSet.from_names(list("abc")), normalise)(batch, random())
 
 
 @pytest.mark.parametrize("holes", [0, 0.3])
 def test_the_view_is_that_of_a_lower_camera(holes):
     nearness, labels = render(CHEST)
-    nearness = nearness * (dice().between(0, 1, nearness.shape[1:]) >= holes)
-    camera = LowCamera(nearness, labels, dice())
+    nearness = nearness * (random().between(0, 1, nearness.shape[1:]) >= holes)
+    camera = LowCamera(nearness, labels, random())
     sight = camera.look(EVERYWHERE)
     true_nearness, true_labels = render(CHEST * camera.height)
     assert camera.possible.all()
@@ -62,7 +62,7 @@ def test_the_view_is_that_of_a_lower_camera(holes):
 
 def test_a_thing_without_depth_still_stands_on_the_floor():
     nearness, labels = render(CHEST)
-    camera = LowCamera(nearness * (labels != BOX), labels, dice())
+    camera = LowCamera(nearness * (labels != BOX), labels, random())
     seen = sample(labels, camera.look(EVERYWHERE).grid, "nearest")
     assert (seen == BOX)[render(CHEST * camera.height)[1] == BOX].float().mean() > 0.85
 
@@ -79,7 +79,7 @@ def test_training_sees_a_near_floor_whose_colours_and_labels_agree():
 def test_gloss_mirrors_a_box_in_the_floor_before_it():
     labels = render(0.3)[1]
     rgb, floor = (labels == BOX).float().expand(-1, 3, -1, -1), labels == FLOOR
-    shine = add_gloss(rgb, floor, dice()) - rgb
+    shine = add_gloss(rgb, floor, random()) - rgb
     assert not (shine * ~floor).any()
     assert shine[..., (U.abs() < 0.25) & (V > -0.1) & (V < 0.1)].mean() > 0.05
     assert shine[..., U.abs() > 0.5].max() < 1e-6
@@ -89,7 +89,9 @@ def test_a_table_keeps_its_far_edge():
     nearness, labels = render(CHEST)
     top = (V - HORIZON) / (FOCAL * 0.5)
     table = top > 1 / 1.5  # 0.5 m below the camera, and up to 1.5 m ahead
-    camera = LowCamera(torch.where(table, top, nearness), torch.where(table, TABLE, labels), dice())
+    camera = LowCamera(
+        torch.where(table, top, nearness), torch.where(table, TABLE, labels), random()
+    )
     sight = camera.look(EVERYWHERE)
     assert camera.raised.all()
     assert ((sight.ground > 0) == (top / camera.height > 1 / 1.5)).float().mean() > 0.97
@@ -101,7 +103,7 @@ def test_a_sample_without_ground_is_not_lowered(lack):
     nearness, labels = render(CHEST)
     nearness = {"slope": torch.ones_like(nearness), "depth": nearness * 0}.get(lack, nearness)
     labels = torch.full_like(labels, -1) if lack == "labels" else labels
-    assert not LowCamera(nearness, labels, dice()).possible.any()
+    assert not LowCamera(nearness, labels, random()).possible.any()
     assert all(x.isfinite().all() for x in augmented(nearness, labels, chance=1).values())
 
 

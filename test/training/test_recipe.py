@@ -1,7 +1,7 @@
 import pytest
 
-from urnet_ros.resources import resource
 from urnet_ros.training.recipe import load_recipe
+from urnet_ros.utils.resources import resource
 
 CLEAN = "extends: supervised\nsteps: 7\noptimizer:\n  learning_rate: 1e-4\n"
 

@@ -8,11 +8,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from urnet_ros.evaluation.bench import STAGES, Timing
-from urnet_ros.evaluation.bench_suite import Row
+from urnet_ros.evaluation.bench.suite import Row
+from urnet_ros.evaluation.bench.timing import STAGES, Timing
 
 if TYPE_CHECKING:
-    from urnet_ros.ros.timing import NodeTiming
+    from urnet_ros.ros.clients.node_benchmark import NodeTiming
 
 
 def print_rows(rows: Sequence[Row]) -> None:

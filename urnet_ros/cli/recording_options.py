@@ -42,7 +42,7 @@ Overwrite = Annotated[bool, _option("Replace outputs that exist.", _RESULTS)]
 Group = dict[str, tuple[Any, Any]]  # each option's annotation and default
 Values = dict[str, Any]
 
-# The keywords of `Reading`, and of `Segmenter`.
+# The keywords of `ReadOptions`, and of `Segmenter`.
 READING: Group = {
     "color": (Color, None),
     "depth": (Depth, None),

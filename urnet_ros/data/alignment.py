@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from urnet_ros.frames.calibration import Calibration, misalignment
-from urnet_ros.frames.registration import Registration
+from urnet_ros.camera.calibration import Calibration, misalignment
+from urnet_ros.camera.registration import Registration
 
 
 class Aligner:

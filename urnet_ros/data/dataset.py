@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from urnet_ros.data.pipeline import parallel_map, with_progress
-from urnet_ros.frames.labels import UNLABELLED, LabelSet
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet
+from urnet_ros.utils.parallel import parallel_map, with_progress
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from urnet_ros.frames.codecs import check_size, decode_file
-from urnet_ros.frames.decode import file_to_rgb
-from urnet_ros.frames.depth import rescaled
+from urnet_ros.camera.codecs import check_size, decode_file
+from urnet_ros.camera.decode import file_to_rgb
+from urnet_ros.camera.depth import rescaled
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm", ".npy"}
@@ -19,7 +19,7 @@ IMAGE_SUFFIXES = frozenset(
 
 
 @contextmanager
-def naming(source: object) -> Iterator[None]:
+def error_prefix(source: object) -> Iterator[None]:
     """Put the name of a file or topic in front of any complaint about it."""
     try:
         yield
@@ -31,7 +31,7 @@ def naming(source: object) -> Iterator[None]:
 
 def read_image(path: Path) -> np.ndarray:
     """Read an image as stored: full bit depth, colour in BGR(A) order."""
-    with naming(path):
+    with error_prefix(path):
         if Path(path).suffix.lower() != ".npy":
             return decode_file(np.fromfile(path, np.uint8))
         mapped = np.lib.format.open_memmap(path, mode="r")
@@ -44,7 +44,7 @@ def read_image(path: Path) -> np.ndarray:
 def read_color(path: Path) -> np.ndarray:
     """Read uint8 HxWx3 in RGB order."""
     image = read_image(path)
-    with naming(path):
+    with error_prefix(path):
         return file_to_rgb(image)
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from urnet_ros.data.bags.layout import PORTABLE_VERSION
-from urnet_ros.data.pipeline import with_progress
+from urnet_ros.data.bags.metadata import PORTABLE_VERSION
+from urnet_ros.data.image_writers import PICTURES, Labelled, write_pictures, write_video
 from urnet_ros.data.recording import Frame, Recording, label_frames
-from urnet_ros.data.sinks import PICTURES, Labelled, write_pictures, write_video
-from urnet_ros.data.staging import staged
-from urnet_ros.frames.outputs import OUTPUTS
-from urnet_ros.frames.scene import Scene
+from urnet_ros.data.safe_output import staged
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.stream.outputs import OUTPUTS
+from urnet_ros.stream.scene import Scene
+from urnet_ros.utils.parallel import with_progress
 
 # A bag stores images raw, so an overlay would be three fifths of its size.
 _BAG_OUTPUTS = ("labels", "confidence")
@@ -97,7 +97,7 @@ def label_recording(
 def _write_bag(
     labelled: Labelled, draft: Path, recording: Recording, to: Destination, threshold: float
 ) -> None:
-    from urnet_ros.data.bags.sink import write_outputs  # only bags need the `bags` extra
+    from urnet_ros.data.bags.bag_writers import write_outputs  # only bags need the `bags` extra
     from urnet_ros.data.bags.writer import write_bag
 
     source = recording.bag

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from urnet_ros.data.pipeline import batches, parallel_map, prefetch
-from urnet_ros.frames.calibration import Calibration
-from urnet_ros.frames.depth import has_reading, unit_warning
-from urnet_ros.frames.labels import UNLABELLED, Segmentation
-from urnet_ros.frames.pairing import MAX_GAP, SECOND, Pairer
+from urnet_ros.camera.calibration import Calibration
+from urnet_ros.camera.depth import has_reading, unit_warning
+from urnet_ros.camera.pairing import MAX_GAP, SECOND, Pairer
+from urnet_ros.labels.label_set import UNLABELLED, Segmentation
+from urnet_ros.utils.parallel import batches, parallel_map, prefetch
 
 if TYPE_CHECKING:
     from urnet_ros.data.bags.reader import Bag
@@ -36,7 +36,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How to read a recording. What is unset is found from the recording itself."""
 
     color: str | None = None  # a topic, or a subfolder
@@ -79,7 +79,7 @@ class Recording(ABC):
     has_truth = False
     truth_classes: tuple[str, ...] | None = None  # None: the truth holds the model's own ids
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
         if not 0.001 <= reading.fps <= 1000:
             raise ValueError(f"fps is {reading.fps:g}; expected 0.001 to 1000")
         self.path, self.reading, self.fps = path, reading, reading.fps

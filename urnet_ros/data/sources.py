@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from urnet_ros.data.bags.layout import is_bag
+from urnet_ros.data.bags.metadata import is_bag
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.files import open_folder
-from urnet_ros.data.folders import find_folder
+from urnet_ros.data.file_matching import find_folder
+from urnet_ros.data.folder_recording import open_folder
 from urnet_ros.data.images import list_images
 from urnet_ros.data.layouts import open_dataset
-from urnet_ros.data.recording import Frame, Reading, Recording
-from urnet_ros.frames.labels import UNLABELLED
+from urnet_ros.data.recording import Frame, ReadOptions, Recording
+from urnet_ros.labels.label_set import UNLABELLED
 
 
-def open_recording(path: Path, reading: Reading | None = None) -> Recording:
+def open_recording(path: Path, reading: ReadOptions | None = None) -> Recording:
     """Open a bag or a folder of images; `.frames()` then streams aligned pairs."""
-    reading = reading or Reading()
+    reading = reading or ReadOptions()
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist")
     if is_bag(path):
+        from urnet_ros.data.bags.bag_recording import BagRecording
         from urnet_ros.data.bags.reader import Bag  # only bags need the `bags` extra
-        from urnet_ros.data.bags.recording import BagRecording
 
         return BagRecording(Bag(path), reading)
     if not path.is_dir():
@@ -34,7 +34,7 @@ def open_recording(path: Path, reading: Reading | None = None) -> Recording:
     return open_folder(path, reading)
 
 
-def open_source(path: Path, split: str, reading: Reading) -> Recording:
+def open_source(path: Path, split: str, reading: ReadOptions) -> Recording:
     """As `open_recording`, but a folder with labels is opened as a data set."""
     has_images = path.is_dir() and (
         reading.color or find_folder(path, "color") or _has_depth_files(path)
@@ -57,7 +57,7 @@ class DatasetRecording(Recording):
 
     has_truth = True
 
-    def __init__(self, path: Path, dataset: Dataset, reading: Reading) -> None:
+    def __init__(self, path: Path, dataset: Dataset, reading: ReadOptions) -> None:
         super().__init__(path, reading)
         if dataset.task not in ("semantic", "saliency"):
             raise ValueError(f"{path} is a {dataset.task} data set; expected labels for each pixel")

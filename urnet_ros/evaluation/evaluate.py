@@ -10,19 +10,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from urnet_ros.data.folders import ImageIndex, find_folder
+from urnet_ros.camera.depth import has_reading
+from urnet_ros.data.file_matching import ImageIndex, find_folder
 from urnet_ros.data.images import read_depth
-from urnet_ros.data.pipeline import prefetch, with_progress
 from urnet_ros.data.recording import Frame, Labeller, Recording, label_frames
 from urnet_ros.data.sources import DatasetRecording
-from urnet_ros.evaluation.ensemble import Ensemble
+from urnet_ros.evaluation.multi_scale import Ensemble
 from urnet_ros.evaluation.scores import Evaluation, Scores, translation
-from urnet_ros.frames.depth import has_reading
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.utils.parallel import prefetch, with_progress
 
 
 @dataclass(frozen=True)
-class Protocol:
+class EvalOptions:
     """How frames are shown to the model. The default is what the node does."""
 
     multi_scale: bool = False
@@ -37,7 +37,10 @@ class Protocol:
 
 
 def evaluate(
-    recording: Recording, segmenter: Segmenter, protocol: Protocol, second: Segmenter | None = None
+    recording: Recording,
+    segmenter: Segmenter,
+    protocol: EvalOptions,
+    second: Segmenter | None = None,
 ) -> Evaluation:
     """Run a model over every frame; `second` is one to measure agreement with."""
     for model in filter(None, (segmenter, second)):
@@ -70,7 +73,7 @@ def evaluate(
 def _saliency(
     recording: Recording, frames: Iterator[Frame], segmenter: Segmenter, ensemble: Ensemble
 ) -> dict[str, Any]:
-    from urnet_ros.evaluation.saliency import SaliencyScores  # needs the `saliency` extra
+    from urnet_ros.evaluation.saliency_scores import SaliencyScores  # needs the `saliency` extra
 
     if len(segmenter.classes) != 2:
         raise ValueError(f"saliency needs a model of 2 classes, not {len(segmenter.classes)}")
@@ -81,7 +84,7 @@ def _saliency(
     return {"frames": recording.expected - recording.skipped, **scores.summary()}
 
 
-def _degraded(frames: Iterator[Frame], protocol: Protocol) -> Iterator[Frame]:
+def _degraded(frames: Iterator[Frame], protocol: EvalOptions) -> Iterator[Frame]:
     if protocol.no_depth:
         return (replace(frame, depth=np.zeros_like(frame.depth)) for frame in frames)
     if protocol.holes:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import cv2
 import numpy as np
 
-from urnet_ros.data.images import naming
+from urnet_ros.camera.depth import has_reading
+from urnet_ros.data.images import error_prefix
 from urnet_ros.data.recording import Frame, label_frames
+from urnet_ros.evaluation.class_mapping import ClassMapping
 from urnet_ros.evaluation.flicker import Flicker
 from urnet_ros.evaluation.metrics import Confusion, Reliability, histogram
-from urnet_ros.evaluation.truth import Translation
-from urnet_ros.frames.depth import has_reading
-from urnet_ros.frames.labels import UNLABELLED, LabelSet, Segmentation
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet, Segmentation
 
 if TYPE_CHECKING:  # replay scores a node's output, and needs no torch
     from urnet_ros.runtime.segmenter import Segmenter
@@ -38,8 +38,8 @@ class Scores:
     def __init__(
         self,
         classes: LabelSet,
-        truth: Translation | None = None,
-        second: Translation | None = None,
+        truth: ClassMapping | None = None,
+        second: ClassMapping | None = None,
     ) -> None:
         self.classes, self._truth, self._second = classes, truth, second
         self.confusion, self._agreement = (Confusion(len(classes.names)) for _ in range(2))
@@ -66,7 +66,7 @@ class Scores:
             self._agreement.add(reference, labels)
             figures["agreement"] = _matching(labels, reference)
         if self._truth:
-            with naming(f"frame {frame.name}"):
+            with error_prefix(f"frame {frame.name}"):
                 reference = None if frame.truth is None else self._truth(frame.truth)
                 figures["pixel_accuracy"] = self._score(result, reference)
         for name, value in figures.items():
@@ -112,7 +112,7 @@ class Scores:
             push = heapq.heappush if len(self._worst) < WORST_FRAMES else heapq.heappushpop
             push(self._worst, (-example.score, -self.frames, example))
 
-    def _accuracy(self, truth: Translation) -> dict[str, Any]:
+    def _accuracy(self, truth: ClassMapping) -> dict[str, Any]:
         confusion = self.confusion
         if not confusion.pixels.any():
             raise ValueError("no frame has labelled truth; do its stamps equal those of colour?")
@@ -143,10 +143,10 @@ class Evaluation(NamedTuple):
     scores: Scores | None
 
 
-def translation(names: Sequence[str] | None, to: "Segmenter") -> Translation:
+def translation(names: Sequence[str] | None, to: "Segmenter") -> ClassMapping:
     """Translate labels with these class names, or else the model's own ids, for a Segmenter."""
     merged = dict(zip(to.info.label_set.names, to.targets, strict=True))
-    return Translation(names, to.label_set, merged)
+    return ClassMapping(names, to.label_set, merged)
 
 
 def agreement(frames: Iterable[Frame], model: "Segmenter", reference: "Segmenter") -> Confusion:

@@ -8,12 +8,12 @@ from typing import Any, get_args
 from torch import nn
 
 from urnet_ros.nets.decoders import HamDecoder, MLPDecoder, NoDecoder
-from urnet_ros.nets.dformerv2 import BASE, LARGE, SMALL, DFormerV2Encoder
+from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL, DFormerV2Encoder
+from urnet_ros.nets.dinov2 import DinoEncoder, TeacherDecoder
 from urnet_ros.nets.layers import Classifier
 from urnet_ros.nets.network import Encoder, Network, fuse
-from urnet_ros.nets.pmd import PMD
-from urnet_ros.nets.teacher import DinoEncoder, TeacherDecoder
-from urnet_ros.nets.urnet import URNetEncoder
+from urnet_ros.nets.urnet.pmd import PMD
+from urnet_ros.nets.urnet.urnet_encoder import URNetEncoder
 
 __all__ = ["ARCHITECTURES", "DECODERS", "Network", "build", "fuse"]
 

@@ -8,7 +8,7 @@ import os
 import shutil
 from pathlib import Path
 
-from urnet_ros.resources import resource
+from urnet_ros.utils.resources import resource
 
 # Jazzy and earlier read the first, later releases the second.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")

@@ -22,7 +22,7 @@ logging.getLogger("transformers.modeling_utils").addFilter(
 
 def to_openvino(graph: FrameGraph, shape: Shape) -> Any:
     """An `openvino.Model`."""
-    from urnet_ros.runtime.openvino_quiet import openvino
+    from urnet_ros.runtime.openvino_import import openvino
 
     with _tracing(shape) as example:
         traced = torch.jit.trace(graph, example, check_trace=False)

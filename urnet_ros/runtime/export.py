@@ -9,10 +9,10 @@ import torch
 
 from urnet_ros.runtime import int8
 from urnet_ros.runtime.convert import to_onnx, to_openvino
-from urnet_ros.runtime.graph import INPUTS, FrameGraph, Source
+from urnet_ros.runtime.graph import INPUTS, FrameGraph, ModelSource
 from urnet_ros.runtime.letterbox import letterboxed
 from urnet_ros.runtime.segmenter import Segmenter
-from urnet_ros.runtime.trial import logit_error, trial_frame
+from urnet_ros.runtime.self_test import logit_error, synthetic_frame
 
 FORMATS = {"onnx": (".onnx",), "openvino": (".xml", ".bin")}
 # The largest error of the logits, relative to their norm. Integers round differently in each
@@ -35,7 +35,7 @@ def export(
     """Write a segmenter's graph into a folder; give each file's relative error against torch."""
     graph = _graph(segmenter.source, formats, precision)
     size, rule = segmenter.input_size, segmenter.info.normalisation
-    inputs = dict(zip(INPUTS, letterboxed(*trial_frame(size), rule, size), strict=True))
+    inputs = dict(zip(INPUTS, letterboxed(*synthetic_frame(size), rule, size), strict=True))
     with torch.no_grad():
         expected = graph(*map(torch.from_numpy, inputs.values()))[0].numpy()
     label_set, stem = segmenter.label_set, segmenter.path.stem
@@ -50,7 +50,7 @@ def export(
     return errors
 
 
-def _graph(source: Source, formats: Sequence[str], precision: str) -> FrameGraph:
+def _graph(source: ModelSource, formats: Sequence[str], precision: str) -> FrameGraph:
     if precision == "float32":
         return source.graph()
     if precision != "int8" or "onnx" in formats:
@@ -76,7 +76,7 @@ def _write_onnx(graph: FrameGraph, inputs: Inputs, about: dict[str, str], path: 
 def _write_openvino(
     graph: FrameGraph, inputs: Inputs, about: dict[str, str], path: Path
 ) -> np.ndarray:
-    from urnet_ros.runtime.openvino_quiet import openvino
+    from urnet_ros.runtime.openvino_import import openvino
 
     model = to_openvino(graph, inputs["depth"].shape)
     for name, value in about.items():

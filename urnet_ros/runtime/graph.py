@@ -53,7 +53,7 @@ class FrameGraph(nn.Module):
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """What a graph is made from. A back end with a cached compilation never builds it."""
 
     path: Path

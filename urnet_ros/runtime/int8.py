@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from urnet_ros.runtime.graph import FrameGraph, Source
+from urnet_ros.runtime.graph import FrameGraph, ModelSource
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -82,16 +82,16 @@ def measure_ranges(graph: FrameGraph, inputs: Iterable[tuple[np.ndarray, np.ndar
     return {name: tuple(x.diagonal().round(4).tolist()) for name, x in bounds.items()}
 
 
-def ranges_path(source: Source) -> Path:
+def ranges_path(source: ModelSource) -> Path:
     return source.path.with_suffix(".int8.json")
 
 
-def save_ranges(source: Source, ranges: Ranges) -> None:
+def save_ranges(source: ModelSource, ranges: Ranges) -> None:
     content = {"weights_sha256": source.digest, "ranges": ranges}
     ranges_path(source).write_text(json.dumps(content) + "\n")
 
 
-def load_ranges(source: Source) -> Ranges | None:
+def load_ranges(source: ModelSource) -> Ranges | None:
     """The calibration of exactly these weights, if there is one."""
     path = ranges_path(source)
     if not path.is_file():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from urnet_ros.frames.codecs import check_size
-from urnet_ros.frames.depth import to_metres
+from urnet_ros.camera.codecs import check_size
+from urnet_ros.camera.depth import to_metres
 from urnet_ros.runtime.normalise import Normalisation
 
 Size = tuple[int, int]  # height, width

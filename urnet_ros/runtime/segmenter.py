@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from urnet_ros.frames.labels import UNLABELLED, Segmentation
-from urnet_ros.frames.regrouping import load_regrouping
+from urnet_ros.labels.label_set import UNLABELLED, Segmentation
+from urnet_ros.labels.regrouping import load_regrouping
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends import open_backend
 from urnet_ros.runtime.backends.base import Program, check_overflow
-from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime.graph import ModelSource
 from urnet_ros.runtime.letterbox import Box, Size, check_frame, letterbox
 from urnet_ros.runtime.upsample import upsample_logits
 
@@ -66,7 +66,7 @@ class Segmenter:
         backend, device, precision = (
             str(x or "auto").lower() for x in (backend, device, precision)
         )
-        self.source = Source(self.path, self.targets if label_set else ())
+        self.source = ModelSource(self.path, self.targets if label_set else ())
         engine = open_backend(
             backend, self.source, device, precision, _checked_threads(threads or 0)
         )

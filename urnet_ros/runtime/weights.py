@@ -8,10 +8,10 @@ from typing import Any
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
 
-from urnet_ros.frames.labels import LabelSet
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.nets import Network, build
-from urnet_ros.resources import resource
 from urnet_ros.runtime.normalise import Normalisation
+from urnet_ros.utils.resources import resource
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"

@@ -8,9 +8,9 @@ from accelerate.utils import AutocastKwargs, InitProcessGroupKwargs
 from torch import Tensor, nn
 from torch.distributed.nn.functional import all_reduce
 
+from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.losses import Objective
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Batch
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "no": torch.float32}
 

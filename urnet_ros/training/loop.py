@@ -10,17 +10,17 @@ import torch
 from accelerate.utils import broadcast
 
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.frames.allocator import reuse_buffers
 from urnet_ros.runtime import weights
 from urnet_ros.training.acceleration import compile_objective, make_accelerator, share_norms
-from urnet_ros.training.feed import Feed
+from urnet_ros.training.checkpoint import State, read_checkpoint
+from urnet_ros.training.initialisation import class_weights, start_model
+from urnet_ros.training.loading.batch_loader import Feed
+from urnet_ros.training.loading.file_samples import Batch, Files, digest, fingerprint
 from urnet_ros.training.losses import Objective
-from urnet_ros.training.model import class_weights, start_model
 from urnet_ros.training.monitor import Monitor
 from urnet_ros.training.optimizer import Average, learning_rate, make_optimizer
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.sources import Batch, Files, digest, fingerprint
-from urnet_ros.training.state import State, read_checkpoint
+from urnet_ros.utils.allocator import reuse_buffers
 
 CHECKPOINT, LATEST, MODEL = "checkpoint.pt", "latest.safetensors", "model.safetensors"
 _REPORT_SECONDS = 2.0  # Reading a loss waits for the GPU, so it is not done at every step.

@@ -8,9 +8,9 @@ from torch.nn import functional as F
 
 from urnet_ros.nets import Network
 from urnet_ros.nets.layers import resize
+from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.recipe import Recipe
-from urnet_ros.training.saliency import structure_loss
-from urnet_ros.training.sources import Batch
+from urnet_ros.training.structure_loss import structure_loss
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ from rich.progress import Progress, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
 from urnet_ros.evaluation.metrics import Confusion
-from urnet_ros.frames.labels import LabelSet, Segmentation
-from urnet_ros.frames.scene import Scene
+from urnet_ros.labels.label_set import LabelSet, Segmentation
 from urnet_ros.nets import Network
 from urnet_ros.nets.layers import resize
-from urnet_ros.training.sources import Files, in_order
+from urnet_ros.stream.scene import Scene
+from urnet_ros.training.loading.file_samples import Files, in_order
 
 _OVERLAYS = 4
 

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from urnet_ros.resources import resource
+from urnet_ros.utils.resources import resource
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=32, le=2048)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from urnet_ros.data.layouts import has_split, open_dataset
-from urnet_ros.data.layouts.sunrgbd import read_sun_depth
+from urnet_ros.data.layouts.published.sunrgbd import read_sun_depth
 
 
 def assert_frame(sample, frame, labels):

@@ -23,9 +23,9 @@ from rig import COMPRESSED, REAL, Rig, camera_info, image
 from scenarios import disturbances, play, restart_camera, send_malformed, warm
 from sensor_msgs.msg import CameraInfo
 
-from urnet_ros.data.sample import sample_frame
-from urnet_ros.frames.outputs import OUTPUTS
-from urnet_ros.frames.pairing import SECOND
+from urnet_ros.camera.pairing import SECOND
+from urnet_ros.data.demo_frame import demo_frame
+from urnet_ros.stream.outputs import OUTPUTS
 
 SIZE = (480, 640)
 WARM_UP_MINUTES = 1
@@ -43,7 +43,7 @@ class LiveCamera:
         rig.camera()
         rgb, depth = (
             cv2.resize(pixels, SIZE[::-1], interpolation=cv2.INTER_NEAREST)
-            for pixels in sample_frame()[:2]
+            for pixels in demo_frame()[:2]
         )
         self._messages = {
             "color/camera_info": camera_info(SIZE, 600.0),

@@ -20,17 +20,17 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from urnet_ros.camera.decode import decode_color, decode_depth
+from urnet_ros.camera.pairing import SECOND
 from urnet_ros.data.images import encode_image
-from urnet_ros.frames.decode import decode_color, decode_depth
-from urnet_ros.frames.outputs import LATCHED_OUTPUTS, OUTPUTS, image_fields
-from urnet_ros.frames.pairing import SECOND
 from urnet_ros.ros.messages import message_class, to_message
-from urnet_ros.ros.publishers import LATCHED_QOS
+from urnet_ros.ros.node.publishers import LATCHED_QOS
 from urnet_ros.ros.transport import shared_memory_environment
+from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS, image_fields
 
 ROOT = Path(__file__).resolve().parents[3]
 STAND_IN = [str(Path(__file__).with_name("stand_in.py"))]
-REAL = ["-m", "urnet_ros.ros.main"]
+REAL = ["-m", "urnet_ros.ros.node"]
 TIMEOUT = 120  # only a failing test waits this long
 RELIABLE = QoSProfile(depth=50)
 TYPES = {output.name: output.type for output in (*OUTPUTS, *LATCHED_OUTPUTS)}

@@ -6,7 +6,7 @@ import time
 
 from rig import color, depth
 
-from urnet_ros.frames.pairing import SECOND, stamp_of
+from urnet_ros.camera.pairing import SECOND, stamp_of
 
 PERIOD = SECOND // 30
 ENCODINGS = [

@@ -9,9 +9,9 @@ import time
 
 import numpy as np
 
-from urnet_ros.frames.depth import to_metres
-from urnet_ros.frames.labels import LabelSet, Segmentation, nyu40
-from urnet_ros.ros.running import run
+from urnet_ros.camera.depth import to_metres
+from urnet_ros.labels.label_set import LabelSet, Segmentation, nyu40
+from urnet_ros.ros.node.spin import run
 
 GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
 

@@ -1,126 +1,66 @@
-"""Faults that users of similar nodes have reported, each as the node must explain it."""
+import re
+from pathlib import Path
 
-import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.qos import qos_profile_sensor_data
-from rig import camera_info, color, depth, header, image
-from scenarios import PERIOD
-from sensor_msgs.msg import CameraInfo, CompressedImage
 
-from urnet_ros.data.images import encode_image
-from urnet_ros.frames.pairing import SECOND, stamp_of
-from urnet_ros.ros.messages import to_message
+from urnet_ros.camera.pairing import SECOND, Pairer
+from urnet_ros.ros.node.diagnosis import PublisherInfo, Source, diagnose
 
-
-def test_missing_depth_names_the_topic_and_the_alignment_switch(start):
-    rig = start()
-    rig.publisher("color/image")
-    send = rig.stream(lambda n, stamp: (color(n, stamp), None))
-    status = rig.says(f"nothing publishes the depth topic {rig.namespace}/depth/image", send)
-    assert "align_depth.enable:=true" in status.message
-    assert status.level == DiagnosticStatus.ERROR
+ROOT = Path(__file__).parents[3]
+IMAGE = "sensor_msgs/msg/Image"
+COLOR = Source("color", "/rgb", IMAGE, True, [PublisherInfo(IMAGE, True)], 0.0, 0.0)
+DEPTH = COLOR._replace(role="depth", topic="/depth")
 
 
-def test_a_missing_topic_lists_those_that_exist_and_a_wrong_type_is_named(start):
-    rig = start(remap=["depth/image:=depth/camera_info_too"])
-    rig.publisher("color/image_rect_raw", heard=False)
-    rig.publisher("depth/camera_info_too", CameraInfo, heard=False)
-    status = rig.says(f"{rig.namespace}/color/image_rect_raw")
-    assert (
-        f"No publisher: nothing publishes the color topic {rig.namespace}/color/" in status.message
-    )
-    assert f"{rig.namespace}/urnet/labels" not in status.message
-    rig.says("carries sensor_msgs/msg/CameraInfo; expected sensor_msgs/msg/Image")
+def fed(offset_ms=0, rate=30):
+    pairer = Pairer()
+    for now in range(0, 40 * SECOND // rate, SECOND // rate):
+        pairer.add_color(now, None, now)
+        pairer.add_depth(now + offset_ms * 10**6, None, now)
+    return pairer
 
 
-def test_a_qos_mismatch_and_a_silent_publisher_are_told_apart(start):
-    rig = start(reliability="reliable")
-    rig.publisher("color/image", qos=qos_profile_sensor_data, heard=False)
-    rig.publisher("depth/image")
-    rig.says(f"QoS mismatch: the color topic {rig.namespace}/color/image")
-    rig.says(f"No frames: the depth topic {rig.namespace}/depth/image")
+@pytest.mark.parametrize("offset_ms", [0, 12])
+def test_a_sound_camera_gives_no_finding(offset_ms):
+    assert diagnose([COLOR, DEPTH], fed(offset_ms), 0, []) == []
 
 
-def test_jpeg_depth_is_refused(start):
-    rig = start(depth_transport="compressed")
-    rig.publisher("color/image")
-    rig.publishers["depth/image"] = rig.publisher("depth/image/compressed", CompressedImage)
-    data = np.frombuffer(encode_image(np.full((48, 64), 255, np.uint8), ".jpg"), np.uint8)
-    fields = {"format": "16UC1; jpeg compressed", "data": data}
-    send = rig.stream(
-        lambda n, t: (color(n, t), to_message(CompressedImage, {"header": header(t), **fields}))
-    )
-    assert "compressedDepth" in rig.says("JPEG", send).message
+@pytest.mark.parametrize(
+    ("state", "title"),
+    [
+        ({"offers": []}, "No publisher"),
+        ({"offers": [PublisherInfo("sensor_msgs/msg/CompressedImage", True)]}, "Wrong type"),
+        ({"offers": [PublisherInfo(IMAGE, False)]}, "QoS mismatch"),
+        ({}, "Frames lost in transport"),
+        ({"info_silence": 9.0}, "No frames"),
+    ],
+)
+def test_each_cause_of_silence_has_its_finding(state, title):
+    (diagnostic,) = diagnose([COLOR, DEPTH._replace(silence=3.0, **state)], fed(), 3, [])
+    assert (diagnostic.title, diagnostic.is_error) == (title, True)
+    assert "/depth" in diagnostic.detail
 
 
-def test_bad_frames_are_dropped_with_their_cause_said_once(start):
-    rig = start()
-    labels = rig.listen("labels")
-    rig.camera()
-    millimetres = np.full((48, 64), 2000, np.float32)
-    for words, make in {
-        "the depth image has the encoding 'rgb8'": lambda n, t: (color(n, t), color(n, t)),
-        "colour is 640x480, depth 848x480": lambda n, t: (
-            color(n, t, (480, 640)),
-            depth(n, t, (480, 848)),
-        ),
-        "looks like millimetres": lambda n, t: (color(n, t), image(millimetres, "32FC1", t)),
-    }.items():
-        send = rig.stream(make)
-        rig.says(words, send)
-        assert rig.log.count(words) == 1
-    assert not labels
-    assert rig.set("depth_scale", 0.001).successful
-    rig.until(lambda: labels, send)
-    assert rig.until(lambda: rig.figures.get("valid_depth_share")) == "1.00"
+@pytest.mark.parametrize(
+    ("offset_ms", "rate", "words"),
+    [(-5000, 30, "5000 ms earlier"), (40, 5, "40 ms later"), (200, 30, "200 ms later")],
+)
+def test_an_offset_comes_with_its_correction(offset_ms, rate, words):
+    pairer = fed(offset_ms, rate)
+    (diagnostic,) = diagnose([COLOR, DEPTH], pairer, 0 if pairer.paired else 3, [])
+    assert words in diagnostic.detail
+    assert diagnostic.detail.endswith(f"depth_stamp_offset:={offset_ms / 1000:.3f}")
+    assert diagnostic.is_error == (not pairer.paired)
 
 
-def test_calibration_is_asked_for_and_tells_unaligned_depth_of_the_same_size(start):
-    rig = start()
-    points = rig.listen("points")
-    rig.camera()
-    send = rig.stream()
-    rig.says("No calibration: ~/points must wait for", send)
-    rig.publisher("color/camera_info", CameraInfo).publish(camera_info(focal=61.3))
-    rig.until(lambda: points, send)
-    rig.publisher("depth/camera_info", CameraInfo).publish(camera_info(focal=39.0))
-    assert "calibrations differ" in rig.says("Unaligned depth", send).message
+def test_streams_that_never_meet_are_reported_even_without_an_offset():
+    (diagnostic,) = diagnose([COLOR, DEPTH], fed(), 3, [])
+    assert diagnostic.title == "No pairs"
 
 
-def test_stuck_stamps_and_lost_frames_are_reported(start):
-    rig = start()
-    rig.camera()
-    rig.says("Stamps do not advance", rig.stream(lambda n, _: (color(n, 0), depth(n, 0))))
-
-    def lossy(number, _):
-        stamp = (number + number // 2 * 2 + 1) * PERIOD
-        return color(number, stamp), depth(number, stamp)
-
-    rig.says("Frames lost in transport", rig.stream(lossy))
-
-
-def test_an_offset_is_measured_and_its_correction_restores_true_pairs(start):
-    rig = start()
-    labels, confidence = rig.listen("labels"), rig.listen("confidence")
-    rig.camera()
-    send = rig.stream(lambda n, t: (color(n, t), depth(n, t + SECOND // 20)), period=SECOND // 15)
-    assert "depth_stamp_offset:=0.050" in rig.says("depth is stamped 50 ms later", send).message
-    assert rig.set("depth_stamp_offset", 0.05).successful
-    for _ in range(2):  # The first few may have been paired before the correction.
-        labels.clear()
-        confidence.clear()
-        rig.until(lambda: len(labels) > 5 and len(confidence) > 5, send)
-    rig.until(lambda: "Recovered" in rig.log, send)
-    of_color, of_depth = ({stamp_of(m): m.data[0] for m in got} for got in (labels, confidence))
-    assert {of_color[t] - of_depth[t] for t in of_color.keys() & of_depth.keys()} == {0}
-
-
-def test_a_healthy_node_gives_its_figures(start):
-    rig = start()
-    labels = rig.listen("labels")
-    rig.camera()
-    rig.until(lambda: labels and rig.figures.get("delay_ms"), rig.stream())
-    for key in ("color_rate_hz", "depth_rate_hz", "output_rate_hz", "labelled"):
-        assert float(rig.figures[key]) > 0
-    assert float(rig.figures["valid_depth_share"]) == pytest.approx(1)
+def test_the_troubleshooting_page_has_every_title():
+    source = "".join(path.read_text() for path in (ROOT / "urnet_ros").rglob("*.py"))
+    titles = set(re.findall(r'(?:Diagnostic|UnusableFrame)\(\s*"([^"]+)"', source))
+    headings = re.findall(r"^#+ (.+)$", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    assert "No publisher" in titles
+    assert titles <= set(headings)

@@ -6,7 +6,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rig import camera_info, image
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
-from urnet_ros.frames.labels import nyu40
+from urnet_ros.labels.label_set import nyu40
 
 PERSON = nyu40().names.index("person")
 # The stand-in's labels are the red channel, and its confidence is the depth modulo 256.

@@ -6,8 +6,8 @@ from rcl_interfaces.srv import DescribeParameters
 from rig import COMPRESSED, color, depth
 from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
-from urnet_ros.frames.pairing import stamp_of
-from urnet_ros.frames.settings import FIELDS
+from urnet_ros.camera.pairing import stamp_of
+from urnet_ros.ros.node.settings import FIELDS
 
 
 def test_a_mistyped_parameter_is_named_and_another_nodes_is_not(start):

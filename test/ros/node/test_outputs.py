@@ -7,13 +7,13 @@ from scenarios import labelled, warm
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
 from urnet_ros import Segmenter
-from urnet_ros.frames.decode import decode_color, decode_labels
-from urnet_ros.frames.labels import nyu40
-from urnet_ros.frames.outputs import OUTPUTS
-from urnet_ros.frames.pairing import SECOND, stamp_of
-from urnet_ros.frames.scene import POINT
-from urnet_ros.ros.publishers import LATCHED_QOS
+from urnet_ros.camera.decode import decode_color, decode_labels
+from urnet_ros.camera.pairing import SECOND, stamp_of
+from urnet_ros.labels.label_set import nyu40
+from urnet_ros.ros.node.publishers import LATCHED_QOS
 from urnet_ros.runtime import weights
+from urnet_ros.stream.outputs import OUTPUTS
+from urnet_ros.stream.scene import POINT
 
 
 @pytest.fixture

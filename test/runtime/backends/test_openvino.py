@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from urnet_ros import Segmenter
-from urnet_ros.runtime import cache
-from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime import compile_cache
+from urnet_ros.runtime.graph import ModelSource
 
 pytestmark = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 
@@ -36,13 +36,13 @@ def test_results_outlive_the_next_frame(segmenter, make_frame):
 
 
 def test_a_second_start_builds_no_network(segmenter, model, make_frame, monkeypatch):
-    monkeypatch.delattr(Source, "graph")
+    monkeypatch.delattr(ModelSource, "graph")
     again = Segmenter(model, device="cpu", threads=1)
     np.testing.assert_array_equal(again.logits(*make_frame()), segmenter.logits(*make_frame()))
 
 
 def test_compiles_again_if_openvino_rejects_the_cache(segmenter, model, make_frame, monkeypatch):
-    monkeypatch.setattr(cache, "_read", lambda _: b"made for another processor" * 100)
+    monkeypatch.setattr(compile_cache, "_read", lambda _: b"made for another processor" * 100)
     again = Segmenter(model, device="cpu", threads=1)
     np.testing.assert_array_equal(again.logits(*make_frame()), segmenter.logits(*make_frame()))
 

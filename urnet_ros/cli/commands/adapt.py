@@ -24,13 +24,13 @@ def command(
     reading: read.Values,
 ) -> None:
     """Tune a model to your building, from a recording without labels."""
-    from urnet_ros.data.recording import Reading
+    from urnet_ros.data.recording import ReadOptions
+    from urnet_ros.data.safe_output import check_free
     from urnet_ros.data.sources import open_recording
-    from urnet_ros.data.staging import check_free
-    from urnet_ros.training.adapt import adapt
+    from urnet_ros.training.distill.adapt import adapt
     from urnet_ros.training.recipe import load_recipe
 
-    recording = open_recording(source, Reading(**reading))
+    recording = open_recording(source, ReadOptions(**reading))
     if output.is_dir():
         raise IsADirectoryError(f"{output} is a folder; expected a name such as mine.safetensors")
     check_free(output, overwrite, recording.inputs)

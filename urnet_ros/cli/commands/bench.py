@@ -42,8 +42,8 @@ def command(
 ) -> None:
     """Time each model, back end and stage beside the unfused eager network; or time the node."""
     from urnet_ros.cli.bench_tables import print_node, print_rows
-    from urnet_ros.data.staging import check_free
-    from urnet_ros.evaluation.bench_suite import Suite, bench_frames, hardware
+    from urnet_ros.data.safe_output import check_free
+    from urnet_ros.evaluation.bench.suite import Suite, bench_frames, hardware
 
     if json:
         check_free(json, overwrite)
@@ -55,7 +55,7 @@ def command(
         from urnet_ros.ros.installation import require_ros
 
         require_ros()
-        from urnet_ros.ros.timing import time_node
+        from urnet_ros.ros.clients.node_benchmark import time_node
 
         firsts = {"backend": backend, "precision": precision, "model": models}
         chosen: dict[str, Any] = {name: values[0] for name, values in firsts.items() if values}

@@ -18,10 +18,10 @@ def command(
     depth_scale: options.DepthScale = None,
 ) -> None:
     """Let a model run in int8 on x86 CPUs, by a small file beside its weights. Needs no labels."""
-    from urnet_ros.data.recording import Reading
+    from urnet_ros.data.recording import ReadOptions
     from urnet_ros.data.sources import open_source
-    from urnet_ros.evaluation.calibration import calibrate
+    from urnet_ros.evaluation.int8_calibration import calibrate
 
-    reading = Reading(color=color, depth=depth, depth_scale=depth_scale)
+    reading = ReadOptions(color=color, depth=depth, depth_scale=depth_scale)
     path, agreement = calibrate(model, open_source(source, "train", reading))
     print(f"{path}: int8 keeps {agreement:.1%} of float32's labels, and is now the CPU's default")

@@ -22,11 +22,11 @@ def command(
     from urnet_ros.ros.installation import require_ros
 
     require_ros()
+    from urnet_ros.data.demo_frame import demo_frame
     from urnet_ros.data.images import write_image
-    from urnet_ros.data.sample import sample_frame
-    from urnet_ros.ros.demo import run_demo
+    from urnet_ros.ros.clients.demo import run_demo
 
-    rgb, depth, _ = sample_frame()
+    rgb, depth, _ = demo_frame()
     parameters = {"model": model, "backend": backend, "device": device, "threads": threads}
     demo = run_demo(rgb, depth, parameters, seconds)
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Draw the gates with which URNet's colour and depth streams weigh each other."""
     from urnet_ros.data.images import read_color, read_depth
-    from urnet_ros.data.staging import staged
-    from urnet_ros.evaluation.pictures import draw, gate_maps
+    from urnet_ros.data.safe_output import staged
+    from urnet_ros.papers.paper_figures import draw, gate_maps
 
     frame = read_color(rgb), read_depth(depth)
     with staged([output], overwrite, [rgb, depth]) as (draft,):

@@ -20,8 +20,8 @@ def command(
 ) -> None:
     """Draw DFormerv2's geometry prior for one pixel."""
     from urnet_ros.data.images import read_color, read_depth
-    from urnet_ros.data.staging import staged
-    from urnet_ros.evaluation.pictures import draw, prior_maps
+    from urnet_ros.data.safe_output import staged
+    from urnet_ros.papers.paper_figures import draw, prior_maps
 
     frame = read_color(rgb), read_depth(depth)
     with staged([output], overwrite, [rgb, depth]) as (draft,):

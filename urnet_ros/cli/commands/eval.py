@@ -29,16 +29,16 @@ def command(
     model: options.Values,
 ) -> None:
     """Score a model on a data set or a recording, with or without ground truth."""
-    from urnet_ros.data.recording import Reading
+    from urnet_ros.data.recording import ReadOptions
     from urnet_ros.data.sources import open_source
-    from urnet_ros.evaluation.evaluate import Protocol, evaluate
-    from urnet_ros.evaluation.results import result_files
-    from urnet_ros.evaluation.text import as_text
-    from urnet_ros.frames.allocator import reuse_buffers
+    from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
+    from urnet_ros.evaluation.report.result_files import result_files
+    from urnet_ros.evaluation.report.summary_text import as_text
+    from urnet_ros.utils.allocator import reuse_buffers
 
     reuse_buffers()
-    recording = open_source(source, split, Reading(**reading, find_truth=True))
-    protocol = Protocol(multi_scale, flip, holes or (), no_depth)
+    recording = open_source(source, split, ReadOptions(**reading, find_truth=True))
+    protocol = EvalOptions(multi_scale, flip, holes or (), no_depth)
     engine = {key: model[key] for key in ("backend", "device", "threads")}
     with result_files(json, report, overwrite, recording.inputs) as save:
         segmenter = open_segmenter(**model)

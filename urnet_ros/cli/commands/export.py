@@ -23,7 +23,7 @@ def command(
     overwrite: recording_options.Overwrite = False,
 ) -> None:
     """Write a model as ONNX and OpenVINO files, each checked against torch."""
-    from urnet_ros.data.staging import staged
+    from urnet_ros.data.safe_output import staged
     from urnet_ros.runtime.export import FORMATS, export, file_names
 
     precision = precision.lower()

@@ -23,8 +23,8 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn a checkpoint by DFormerv2's authors into a weights file."""
-    from urnet_ros.data.staging import staged
-    from urnet_ros.training.dformer_import import import_checkpoint
+    from urnet_ros.data.safe_output import staged
+    from urnet_ros.papers.dformer_import import import_checkpoint
 
     with staged([output], overwrite, [checkpoint]) as (draft,):
         info = import_checkpoint(checkpoint, draft, classes, channels)

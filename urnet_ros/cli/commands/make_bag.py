@@ -18,10 +18,10 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Turn a data set into a ROS 2 bag with colour, depth and ground-truth topics."""
-    from urnet_ros.data.bags.sink import write_camera
-    from urnet_ros.data.recording import Reading
+    from urnet_ros.data.bags.bag_writers import write_camera
+    from urnet_ros.data.recording import ReadOptions
     from urnet_ros.data.sources import open_source
 
-    recording = open_source(source, split, Reading(fps=fps, depth_scale=depth_scale))
+    recording = open_source(source, split, ReadOptions(fps=fps, depth_scale=depth_scale))
     write_camera(recording, output, storage, overwrite)
     print(f"wrote {recording.expected} frames to {output}")

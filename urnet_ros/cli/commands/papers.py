@@ -19,12 +19,14 @@ def command(
     threads: Threads = 0,
 ) -> None:
     """Print parameters, multiply-adds and speed beside the papers' figures."""
-    from urnet_ros.data.pipeline import with_progress
-    from urnet_ros.evaluation import papers
+    from urnet_ros.papers import paper_tables
+    from urnet_ros.utils.parallel import with_progress
 
     engine = partial(
         open_segmenter, backend=backend, device=device, precision=precision, threads=threads
     )
-    for title, rows in papers.read_tables(tables or ()).items():
-        ours = [papers.figures(row, engine, runs) for row in with_progress(rows, len(rows), title)]
-        typer.echo(f"{title}\n{papers.as_text(rows, ours)}\n")
+    for title, rows in paper_tables.read_tables(tables or ()).items():
+        ours = [
+            paper_tables.figures(row, engine, runs) for row in with_progress(rows, len(rows), title)
+        ]
+        typer.echo(f"{title}\n{paper_tables.as_text(rows, ours)}\n")

@@ -28,16 +28,16 @@ def command(
     from urnet_ros.ros.installation import require_ros
 
     require_ros()
+    from urnet_ros.data.bags.bag_recording import BagRecording
     from urnet_ros.data.bags.reader import Bag
-    from urnet_ros.data.bags.recording import BagRecording
-    from urnet_ros.data.recording import Reading
-    from urnet_ros.evaluation.results import result_files
-    from urnet_ros.evaluation.text import as_text
-    from urnet_ros.ros.process import client_session, node_session
-    from urnet_ros.ros.replay import Playback, node_parameters, replay
+    from urnet_ros.data.recording import ReadOptions
+    from urnet_ros.evaluation.report.result_files import result_files
+    from urnet_ros.evaluation.report.summary_text import as_text
+    from urnet_ros.ros.clients.replay import Playback, node_parameters, replay
+    from urnet_ros.ros.clients.session import client_session, node_session
 
     playback = Playback(rate, wait, model["model"], model["label_set"])
-    recording = BagRecording(Bag(bag), Reading(**reading, find_truth=True))
+    recording = BagRecording(Bag(bag), ReadOptions(**reading, find_truth=True))
     parameters = node_parameters(recording, model)
     with result_files(json, report, overwrite, recording.inputs) as save:
         with client_session(attach) if attach else node_session(parameters) as session:

@@ -31,15 +31,15 @@ def command(
     model: options.Values,
 ) -> None:
     """Label one colour and depth image, a folder of them, or a bag."""
-    from urnet_ros.data.files import open_pair
+    from urnet_ros.data.folder_recording import open_pair
     from urnet_ros.data.labelling import Destination, default_format, label_recording
-    from urnet_ros.data.recording import Reading
+    from urnet_ros.data.recording import ReadOptions
     from urnet_ros.data.sources import open_recording
-    from urnet_ros.evaluation.text import as_text
-    from urnet_ros.frames.allocator import reuse_buffers
+    from urnet_ros.evaluation.report.summary_text import as_text
+    from urnet_ros.utils.allocator import reuse_buffers
 
     reuse_buffers()
-    settings = Reading(**reading, fps=fps)
+    settings = ReadOptions(**reading, fps=fps)
     if depth_image and format not in (None, "images"):
         raise ValueError(f"--format is {format}, but one pair gives images")
     if depth_image:

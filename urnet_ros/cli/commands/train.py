@@ -23,8 +23,8 @@ def command(
 ) -> None:
     """Train a model as a recipe says. The same command resumes a run that was stopped."""
     from urnet_ros.data.layouts import has_split, open_dataset
+    from urnet_ros.training.distill.photos import open_photos
     from urnet_ros.training.loop import train
-    from urnet_ros.training.photos import open_photos
     from urnet_ros.training.recipe import load_recipe
 
     plan = load_recipe(recipe, settings or ())

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from urnet_ros.camera.depth import MILLIMETRES_PER_METRE
 from urnet_ros.data.bags.reader import Bag
-from urnet_ros.frames.depth import MILLIMETRES_PER_METRE
 
 _VIEWER_STREAM = re.compile(r"(/device_\d+/sensor_\d+/\w+)/image/data")
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from rosbags.interfaces import Connection
 from rosbags.serde import SerdeError
 
-from urnet_ros.data.bags.layout import METADATA, find_layout
+from urnet_ros.data.bags.message_types import typestore
+from urnet_ros.data.bags.metadata import METADATA, find_layout
 from urnet_ros.data.bags.ros1 import Ros1Converter
 from urnet_ros.data.bags.storage import StorageFile
-from urnet_ros.data.bags.types import typestore
-from urnet_ros.data.images import naming
+from urnet_ros.data.images import error_prefix
 
 
 class Record(NamedTuple):
@@ -36,9 +36,9 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with naming(path):
+        with error_prefix(path):
             self.layout = find_layout(path)
-            # Finding topics looks into the first file many times; the others may be thousands.
+            # Diagnostic topics looks into the first file many times; the others may be thousands.
             self._files = [
                 StorageFile(file, self.layout.storage, keep_open=index == 0)
                 for index, file in enumerate(self.layout.files)
@@ -62,7 +62,7 @@ class Bag:
     def records(self, topics: Iterable[str]) -> Iterator[Record]:
         """Stream these topics in the order of recording."""
         wanted = set(topics)
-        with naming(self.path):
+        with error_prefix(self.path):
             for file in self._files:
                 if present := _present(file, wanted):
                     yield from (self._record(*found) for found in file.read(present))
@@ -71,7 +71,7 @@ class Bag:
         """Give the first message of each of these topics that has one."""
         wanted = set(topics)
         messages: dict[str, Any] = {}
-        with naming(self.path):
+        with error_prefix(self.path):
             for file in self._files:
                 if present := _present(file, wanted):
                     records = [self._record(*found) for found in file.first(present)]

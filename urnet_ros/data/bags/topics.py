@@ -6,10 +6,7 @@ from os.path import commonprefix
 from posixpath import dirname
 from typing import Any, NamedTuple
 
-from urnet_ros.data.bags.reader import Bag
-from urnet_ros.data.bags.types import CAMERA_INFO, IMAGE_TYPES
-from urnet_ros.data.recording import Reading
-from urnet_ros.frames.decode import (
+from urnet_ros.camera.decode import (
     COLOR_ENCODINGS,
     DEPTH_ENCODINGS,
     LABEL_ENCODINGS,
@@ -19,6 +16,9 @@ from urnet_ros.frames.decode import (
     encoding_of,
     is_compressed,
 )
+from urnet_ros.data.bags.message_types import CAMERA_INFO, IMAGE_TYPES
+from urnet_ros.data.bags.reader import Bag
+from urnet_ros.data.recording import ReadOptions
 
 _TRANSPORTS = ("", "/compressed", "/compressedDepth")  # from the best
 _OWN = re.compile(r"(^|/)urnet/")
@@ -44,7 +44,7 @@ class Topics(NamedTuple):
     truth: str | None
 
 
-def choose_topics(bag: Bag, reading: Reading) -> Topics:
+def choose_topics(bag: Bag, reading: ReadOptions) -> Topics:
     """Check the topics that were named, and find the others."""
     no_truth = (reading.truth or "").lower() == "none"
     named = (reading.color, reading.depth, None if no_truth else reading.truth)

@@ -10,9 +10,9 @@ from typing import Any, cast
 
 from rosbags import interfaces, rosbag2
 
+from urnet_ros.data.bags.message_types import typestore
 from urnet_ros.data.bags.reader import Bag, Record
 from urnet_ros.data.bags.storage import URI_SYNTAX, plain_path
-from urnet_ros.data.bags.types import typestore
 
 logger = logging.getLogger(__name__)
 

@@ -4,8 +4,16 @@ from pathlib import Path
 from typing import Protocol
 
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.layouts import deliver, dformer, folder, imagenet, nyuv2, saliency, sunrgbd
+from urnet_ros.data.layouts import custom
 from urnet_ros.data.layouts.common import WHOLE
+from urnet_ros.data.layouts.published import (
+    deliver,
+    dformer,
+    imagenet,
+    nyuv2,
+    salient_objects,
+    sunrgbd,
+)
 
 
 class Layout(Protocol):
@@ -19,7 +27,7 @@ class Layout(Protocol):
 
 
 # The first that fits is taken, so the particular come before the general.
-LAYOUTS: tuple[Layout, ...] = (nyuv2, sunrgbd, deliver, imagenet, dformer, saliency, folder)
+LAYOUTS: tuple[Layout, ...] = (nyuv2, sunrgbd, deliver, imagenet, dformer, salient_objects, custom)
 
 
 def open_dataset(path: Path, split: str) -> Dataset:

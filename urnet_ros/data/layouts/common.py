@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from urnet_ros.data.dataset import Sample
-from urnet_ros.data.images import naming, read_color, read_image, read_labels
-from urnet_ros.frames.labels import UNLABELLED
+from urnet_ros.data.images import error_prefix, read_color, read_image, read_labels
+from urnet_ros.labels.label_set import UNLABELLED
 
 WHOLE = "all"  # the only split of a data set that has none
 
@@ -46,7 +46,7 @@ class LabelIds:
     def read(self, path: Path) -> np.ndarray:
         """Read a label image."""
         stored = read_labels(path)
-        with naming(path):
+        with error_prefix(path):
             return self(stored)
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from urnet_ros.data.folders import ImageIndex, frame_key, match_frames
-from urnet_ros.data.images import naming
+from urnet_ros.data.file_matching import ImageIndex, frame_key, match_frames
+from urnet_ros.data.images import error_prefix
 from urnet_ros.data.layouts.common import LabelIds
-from urnet_ros.frames.labels import UNLABELLED, LabelSet, name_key
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet, name_key
 
 MAX_ID = 65535
 
@@ -22,7 +22,7 @@ _HINT = ". For another ignore id, put a line such as 'ignore_id: 0' in dataset.y
 
 def read_lines(path: Path) -> dict[int, str]:
     """The lines that say something, by line number."""
-    with naming(path):
+    with error_prefix(path):
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise ValueError("it is not UTF-8 text")
@@ -35,7 +35,7 @@ def read_lines(path: Path) -> dict[int, str]:
 def read_classes(path: Path, ignored: Sequence[int] | None) -> tuple[LabelSet, LabelIds]:
     """Read a class list. `ignored` holds the stored ids that are no class, if the user said."""
     lines = [line for line in read_lines(path).values() if not _HEADING.fullmatch(line)]
-    with naming(path):
+    with error_prefix(path):
         names = _by_id(lines, ignored or ())
         if ignored is None:
             ignored = _default_ignored(names)

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import torch
 
 from urnet_ros.runtime.backends.base import Backend
-from urnet_ros.runtime.graph import Source
+from urnet_ros.runtime.graph import ModelSource
 
 # Each name's module and class, and the packages that it needs.
 BACKENDS: dict[str, tuple[str, str, list[str]]] = {
@@ -17,7 +17,9 @@ BACKENDS: dict[str, tuple[str, str, list[str]]] = {
 }
 
 
-def open_backend(name: str, source: Source, device: str, precision: str, threads: int) -> Backend:
+def open_backend(
+    name: str, source: ModelSource, device: str, precision: str, threads: int
+) -> Backend:
     """Set up the back end of that name; "auto" is the fastest one present."""
     if name == "auto":
         name = _fastest(device)

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from urnet_ros.frames.labels import Segmentation
-from urnet_ros.runtime.graph import Shape, Source
+from urnet_ros.labels.label_set import Segmentation
+from urnet_ros.runtime.graph import ModelSource, Shape
 from urnet_ros.runtime.letterbox import Box
 from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
 
@@ -58,7 +58,7 @@ class Backend(ABC):
     device: str
     precision: str
 
-    def __init__(self, source: Source, device: str, precision: str, threads: int) -> None:
+    def __init__(self, source: ModelSource, device: str, precision: str, threads: int) -> None:
         self.source = source
         self.threads = threads
         self.device = self.choose_device(device)

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from urnet_ros.frames.labels import Segmentation
-from urnet_ros.runtime import trial
+from urnet_ros.labels.label_set import Segmentation
+from urnet_ros.runtime import self_test
 from urnet_ros.runtime.backends.base import Program, check_overflow
 from urnet_ros.runtime.backends.eager import TorchBackend
 from urnet_ros.runtime.graph import FrameGraph, Shape
@@ -91,14 +91,14 @@ class CudaBackend(TorchBackend):
         """The fastest program that gives the plain network's results, on this GPU and shape."""
         try:
             plain = super().compile(shape)
-            trial.run_trial(plain, self.graph.normalise.rule)
+            self_test.run_on_synthetic_frames(plain, self.graph.normalise.rule)
             check_overflow(plain.scores()[1], self.precision)
             if program := self._with_triton(shape, plain):
                 return program
             program = CudaProgram(shape, self.graph, self.stream)
             self._try(program, plain)
             return program
-        except (RuntimeError, trial.Disagreement) as error:
+        except (RuntimeError, self_test.Disagreement) as error:
             raise ValueError(
                 f"the cuda back end cannot run this model on {self.device} ({error});"
                 " choose backend torch, a smaller input size, or device cpu"
@@ -110,7 +110,7 @@ class CudaBackend(TorchBackend):
             return None
         try:
             program = TritonProgram(shape, self._triton_graph, self.stream)
-            trial.check_enlarging(program, self._try(program, plain))
+            self_test.check_enlarging(program, self._try(program, plain))
         except Exception as error:  # Triton's failures share no class.
             logger.warning(f"Triton does not run here ({error}); using torch's slower kernels")
             self._triton_failed = True
@@ -118,8 +118,8 @@ class CudaBackend(TorchBackend):
         return program
 
     def _try(self, program: Program, plain: Program) -> list[Box]:
-        boxes = trial.run_trial(program, self.graph.normalise.rule)
-        trial.check_logits(program, plain, _TOLERANCE[self.precision])
+        boxes = self_test.run_on_synthetic_frames(program, self.graph.normalise.rule)
+        self_test.check_logits(program, plain, _TOLERANCE[self.precision])
         return boxes
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from urnet_ros.runtime import cache
+from urnet_ros.runtime import compile_cache
 from urnet_ros.runtime.backends.base import Backend, Program
 from urnet_ros.runtime.convert import to_onnx
 from urnet_ros.runtime.graph import INPUTS, OUTPUTS, Shape
@@ -59,7 +59,7 @@ class OnnxBackend(Backend):
 
     def compile(self, shape: Shape) -> Program:
         key = (self.name, self.source.key, shape, torch.__version__)
-        model = cache.cached(key, lambda: to_onnx(self.source.graph(), shape))
+        model = compile_cache.cached(key, lambda: to_onnx(self.source.graph(), shape))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
         # Its idle threads would spin between frames.
@@ -82,7 +82,7 @@ class OnnxBackend(Backend):
         if self.precision == "float32":
             return [(CUDA, gpu)]
         # TensorRT's own key leaves the weights out, so each model gets a folder.
-        engines = cache.folder() / "tensorrt" / hashlib.sha256(model).hexdigest()[:32]
+        engines = compile_cache.folder() / "tensorrt" / hashlib.sha256(model).hexdigest()[:32]
         engines.mkdir(parents=True, exist_ok=True)
         tensorrt = {
             "trt_fp16_enable": True,

@@ -10,10 +10,10 @@ import torch
 
 from urnet_ros.runtime import int8
 from urnet_ros.runtime.backends.base import Backend, Program
-from urnet_ros.runtime.cache import cached
+from urnet_ros.runtime.compile_cache import cached
 from urnet_ros.runtime.convert import to_openvino
 from urnet_ros.runtime.graph import INPUTS, OUTPUTS, Shape
-from urnet_ros.runtime.openvino_quiet import openvino
+from urnet_ros.runtime.openvino_import import openvino
 
 # Each floating-point precision's type, and the capability of a device that has it.
 _FLOATS = {"float32": ("f32", "FP32"), "bfloat16": ("bf16", "BF16"), "float16": ("f16", "FP16")}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from triton import cdiv, next_power_of_2
 
-from urnet_ros.nets.urnet import LGA, RepBlock, URNetEncoder
+from urnet_ros.nets.urnet.urnet_encoder import LGA, RepBlock, URNetEncoder
 from urnet_ros.runtime.backends import kernels
 from urnet_ros.runtime.letterbox import Box
 

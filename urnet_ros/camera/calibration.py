@@ -1,0 +1,98 @@
+"""Camera calibration, and whether two cameras see through the same pixels."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from urnet_ros.camera.codecs import check_size
+
+ALIGNMENT_TOLERANCE = 0.01
+"""Largest shift between colour and depth pixels that counts as aligned, in image widths."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A pinhole camera, in pixels of an image of the given size."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    frame_id: str = ""
+    distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3...; empty for other models
+
+    def __post_init__(self) -> None:
+        fx, fy = self.fx, self.fy
+        if not (np.isfinite([fx, fy, self.cx, self.cy]).all() and fx > 0 and fy > 0):
+            raise ValueError(f"the camera info has focal lengths {fx:g} and {fy:g}: not calibrated")
+        check_size(self.width, self.height)
+
+    @classmethod
+    def from_camera_info(cls, info: Any, color_topic: str = "") -> "Calibration":
+        """Read a CameraInfo message, with its binning and region of interest applied.
+
+        K describes raw images, and P those that `color_topic`'s name shows to be rectified.
+        """
+        rectified = "rect" in re.split("[/_]", color_topic) and info.p[0] > 0
+        matrix = np.reshape(info.p if rectified else info.k, (3, -1))
+        (fx, _, cx), (_, fy, cy) = matrix[:2, :3].astype(float).tolist()
+        roi = info.roi
+        width, height = roi.width or info.width, roi.height or info.height
+        is_opencv = info.distortion_model in ("plumb_bob", "rational_polynomial")
+        full = cls(
+            width,
+            height,
+            fx,
+            fy,
+            cx - roi.x_offset,
+            cy - roi.y_offset,
+            info.header.frame_id,
+            tuple(float(value) for value in info.d) if is_opencv and not rectified else (),
+        )
+        return full.resized(width // (info.binning_x or 1), height // (info.binning_y or 1))
+
+    def resized(self, width: int, height: int) -> "Calibration":
+        """Give the calibration of this camera's image after scaling it to another size."""
+        if (width, height) == (self.width, self.height):
+            return self
+        check_size(width, height)
+        sx, sy = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        return replace(
+            self, width=width, height=height, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy
+        )
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The 3x3 camera matrix."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+
+    def rays(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give x/z of each column (1xW) and y/z of each row (Hx1), as float32."""
+        x = (np.arange(self.width) - self.cx) / self.fx
+        y = (np.arange(self.height) - self.cy) / self.fy
+        return x.astype(np.float32)[None], y.astype(np.float32)[:, None]
+
+    def __str__(self) -> str:
+        centre = f"({self.cx:.0f}, {self.cy:.0f})"
+        return f"{self.width}x{self.height}, focal length {self.fx:.0f}, centre {centre}"
+
+
+def misalignment(color: Calibration, depth: Calibration) -> str | None:
+    """Say why depth is not aligned to colour, or give None if the calibrations allow that it is.
+
+    Frame ids are no evidence: several drivers keep the depth frame's name on aligned depth.
+    """
+    scaled = depth.resized(color.width, color.height)
+    corners = np.array([[0, color.width], [0, color.height], [1, 1]])
+    shift = np.abs(color.matrix @ np.linalg.solve(scaled.matrix, corners) - corners).max()
+    if shift <= ALIGNMENT_TOLERANCE * color.width:
+        return None
+    return (
+        f"depth is not aligned to colour: the calibrations differ by up to {shift:.0f} pixels "
+        f"(colour: {color}; depth: {depth})"
+    )

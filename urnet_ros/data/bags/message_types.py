@@ -1,0 +1,58 @@
+"""Message definitions, built in so that a bag needs none of its own."""
+
+from functools import cache
+from typing import Any
+
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from urnet_ros.camera.pairing import SECOND
+from urnet_ros.stream.outputs import Fields
+from urnet_ros.utils.resources import resource
+
+IMAGE = "sensor_msgs/msg/Image"
+IMAGE_TYPES = (IMAGE, "sensor_msgs/msg/CompressedImage")
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+LABEL_SET = "urnet_ros/msg/LabelSet"
+LABEL_INFO = "vision_msgs/msg/LabelInfo"
+
+_VISION_MSGS = {
+    "vision_msgs/msg/VisionClass": "uint16 class_id\nstring class_name",
+    LABEL_INFO: "std_msgs/Header header\nvision_msgs/VisionClass[] class_map\nfloat32 threshold",
+}
+
+
+@cache
+def typestore() -> Typestore:
+    """Give the standard ROS 2 types, ours, and those of vision_msgs that the node publishes."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    ours = {f"urnet_ros/msg/{x.stem}": x.read_text("utf-8") for x in resource("msg").glob("*.msg")}
+    types = {}
+    for name, text in (ours | _VISION_MSGS).items():
+        types.update(get_types_from_msg(text, name))
+    store.register(types)
+    return store
+
+
+def header_fields(stamp: int, frame_id: str) -> Fields:
+    """Give the fields of a Header."""
+    return {"stamp": {"sec": stamp // SECOND, "nanosec": stamp % SECOND}, "frame_id": frame_id}
+
+
+def serialize(type_: str, fields: Fields, header: Fields) -> memoryview:
+    """Turn the fields that the table of outputs gives into a message's CDR bytes."""
+    return typestore().serialize_cdr(_message(type_, {"header": header, **fields}), type_)
+
+
+def _message(type_: str, fields: Fields) -> Any:
+    store = typestore()
+    values = {name: _value(kind, fields[name]) for name, kind in store.fielddefs[type_][1]}
+    return store.types[type_](**values)
+
+
+def _value(kind: Any, value: Any) -> Any:
+    node, detail = kind
+    if node == Nodetype.NAME:
+        return _message(detail, value)
+    return [_value(detail[0], item) for item in value] if isinstance(value, list) else value

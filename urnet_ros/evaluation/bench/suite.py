@@ -1,0 +1,155 @@
+"""Which models, sizes and back ends a benchmark covers, and its rows."""
+
+import logging
+import os
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import metadata
+from itertools import islice, product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import cv2
+import torch
+
+from urnet_ros.data.recording import ReadOptions
+from urnet_ros.data.sources import open_source
+from urnet_ros.evaluation.bench.timing import Baseline, Frame, Staged, Timing, measure
+from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
+from urnet_ros.labels.label_set import nyu40
+from urnet_ros.nets import ARCHITECTURES
+from urnet_ros.runtime import backends, weights
+from urnet_ros.runtime.backends.base import PRECISIONS, PrecisionError
+from urnet_ros.runtime.letterbox import Size
+from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.utils.parallel import with_progress
+
+VGA = (480, 640)
+_FRAMES = 10
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One way to run a model. `speedup` compares median calls with the baseline's."""
+
+    model: str
+    trained: bool
+    input_size: Size
+    backend: str
+    device: str
+    precision: str
+    stages: dict[str, Timing]
+    speedup: float | None = None
+    miou: float | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    """What to time. Left empty: every back end present, at 640x480 and the model's own size."""
+
+    frames: Sequence[Frame]
+    backends: Sequence[str] = ()
+    precisions: Sequence[str] = ()
+    input_size: Size | None = None
+    device: str = "auto"
+    threads: int = 0
+    runs: int = 30
+    baseline: bool = True
+    data: Path | None = None
+
+    def rows(self, model: str) -> list[Row]:
+        """Time a model; an architecture that ships no weights gets random ones."""
+        with TemporaryDirectory() as scratch:
+            trained = model.lower() not in ARCHITECTURES.keys() - weights.shipped().keys()
+            path = weights.locate(model) if trained else _random_model(model.lower(), Path(scratch))
+            own = weights.read_info(path).input_size
+            sizes = [self.input_size] if self.input_size else dict.fromkeys([VGA, own])
+            return [row for size in sizes for row in self._compare(path, trained, size)]
+
+    def _compare(self, path: Path, trained: bool, size: Size) -> Iterator[Row]:
+        segmenters = self._segmenters(path, size)
+        subjects: list[Any] = [Staged(segmenter) for segmenter in segmenters]
+        device = segmenters[0].device if segmenters[0].device.startswith("cuda") else "cpu"
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        if self.baseline:
+            subjects.append(Baseline(path, size, device))
+        timings = measure(
+            subjects, self.frames, self.runs, lambda x: with_progress(x, len(x), "Timing")
+        )
+        eager = timings[-1]["call"].median if self.baseline else None
+        if eager:
+            yield Row(path.stem, trained, size, "unfused eager", device, "float32", timings[-1], 1)
+        for segmenter, stages in zip(segmenters, timings, strict=False):
+            engine = segmenter.backend, segmenter.device, segmenter.precision
+            speedup = eager and eager / stages["call"].median
+            miou = _score(segmenter, self.data) if self.data and trained else None
+            yield Row(path.stem, trained, size, *engine, stages, speedup, miou)
+
+    def _segmenters(self, path: Path, size: Size) -> list[Segmenter]:
+        """Each back end in each precision that it offers of those asked for."""
+        precisions = PRECISIONS if "all" in self.precisions else self.precisions or ["auto"]
+        common: dict[str, Any] = {"device": self.device, "threads": self.threads}
+        found, refusal = [], None
+        for name, precision in product(self.backends or backends.present(self.device), precisions):
+            try:
+                found.append(
+                    Segmenter(path, backend=name, precision=precision, input_size=size, **common)
+                )
+            except PrecisionError as error:
+                logger.info("skipped: %s", refusal := error)
+        if not found:
+            raise ValueError(refusal)
+        return found
+
+
+def _random_model(architecture: str, folder: Path) -> Path:
+    info = weights.ModelInfo(architecture, VGA, nyu40())
+    path = folder / f"{architecture}{weights.SUFFIX}"
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)  # The same weights each time, so that their compilation is cached.
+        weights.save(path, info.build(), info)
+    return path
+
+
+def _score(segmenter: Segmenter, data: Path) -> float | None:
+    return evaluate(open_source(data, "val", ReadOptions()), segmenter, EvalOptions()).summary.get(
+        "miou"
+    )
+
+
+def bench_frames(source: Path | None) -> list[Frame]:
+    """A recording's first frames, or else the sample frame at 640x480."""
+    if source:
+        frames = open_source(source, "val", ReadOptions()).frames()
+        return [(frame.rgb, frame.depth) for frame in islice(frames, _FRAMES)]
+    from urnet_ros.data.demo_frame import demo_frame  # needs the `demo` extra
+
+    rgb, depth, _ = demo_frame()
+    return [resized((rgb, depth), VGA)]
+
+
+def resized(frame: Frame, size: Size) -> Frame:
+    """The same view from a camera of another size."""
+    rgb, depth = (cv2.resize(x, size[::-1], interpolation=cv2.INTER_NEAREST) for x in frame)
+    return rgb, depth
+
+
+def hardware() -> dict[str, str]:
+    """The machine and the engines' versions."""
+    cpuinfo = Path("/proc/cpuinfo")
+    named = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
+    cpu = named[1] if named else platform.machine()
+    found = {"cpu": f"{cpu}, {os.cpu_count()} threads, {torch.backends.cpu.get_cpu_capability()}"}
+    if torch.cuda.is_available():
+        found["gpu"] = torch.cuda.get_device_name()
+    for package in ("torch", "triton", "openvino", "onnxruntime", "onnxruntime-gpu"):
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found

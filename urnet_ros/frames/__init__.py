@@ -1,1 +1,0 @@
-"""Images, depth, pairing and outputs: NumPy and OpenCV only."""

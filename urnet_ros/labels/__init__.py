@@ -1,0 +1,1 @@
+"""Label sets, regrouping and drawing. No torch, no ROS."""

@@ -1,0 +1,78 @@
+"""Classes with their colours, and the result of labelling a frame."""
+
+import colorsys
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+
+from urnet_ros.utils.resources import resource
+
+UNLABELLED = 255
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """Class names and their RGB colours; a class's id is its position."""
+
+    names: tuple[str, ...]
+    colors: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def from_names(cls, names: Sequence[str]) -> "LabelSet":
+        """Give each class a colour of its own: the usual one where NYUv2 has its name."""
+        usual = dict(zip(map(name_key, nyu40().names), nyu40().colors, strict=True))
+        colors = (usual.get(name_key(name)) or _spare_color(i) for i, name in enumerate(names))
+        return cls(tuple(names), tuple(colors))
+
+    @cached_property
+    def palette(self) -> NDArray[np.uint8]:
+        """The colour of each of the 256 ids; black where there is no class."""
+        palette = np.zeros((UNLABELLED + 1, 3), np.uint8)
+        palette[: len(self.colors)] = self.colors
+        return palette
+
+    def ids(self, names: Iterable[str]) -> tuple[int, ...]:
+        """Look classes up by name, whatever the letter case and the mark between words."""
+        known = [name_key(name) for name in self.names]
+        ids = []
+        for name in names:
+            if name_key(name) not in known:
+                close = difflib.get_close_matches(name, self.names, n=1)
+                hint = f" (did you mean '{close[0]}'?)" if close else ""
+                raise ValueError(
+                    f"there is no class '{name}'{hint}; the classes are {', '.join(self.names)}"
+                )
+            ids.append(known.index(name_key(name)))
+        return tuple(ids)
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """A frame's class ids, and their confidence from 0 to 255."""
+
+    labels: NDArray[np.uint8]
+    confidence: NDArray[np.uint8]
+
+
+def name_key(name: str) -> str:
+    """Reduce a class name to what matters: 'Floor mat', 'floor_mat' and 'floormat' are one."""
+    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+@cache
+def nyu40() -> LabelSet:
+    """Give the 40 classes of NYU Depth v2, with their usual colours."""
+    path = resource("config") / "label_sets" / "nyu40.yaml"
+    classes = yaml.safe_load(path.read_bytes())["classes"]
+    return LabelSet(tuple(c["name"] for c in classes), tuple(tuple(c["color"]) for c in classes))
+
+
+def _spare_color(index: int) -> tuple[int, ...]:
+    """Step round the hues by the golden ratio, which keeps neighbours far apart."""
+    color = colorsys.hsv_to_rgb(index * 0.618 % 1, 0.8, 1 - index % 3 / 5)
+    return tuple(round(255 * channel) for channel in color)

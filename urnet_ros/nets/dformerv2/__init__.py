@@ -1,0 +1,1 @@
+"""DFormerv2's encoder."""

@@ -1,0 +1,1 @@
+"""URNet: its encoder, its decoder and their ablations."""

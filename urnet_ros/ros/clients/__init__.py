@@ -1,0 +1,1 @@
+"""Tools that talk to a running node: the demo, replay and the benchmark."""

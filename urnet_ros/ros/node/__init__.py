@@ -1,0 +1,1 @@
+"""The node. `pipeline.py` has a frame's path from topic to topic."""

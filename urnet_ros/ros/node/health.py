@@ -1,0 +1,130 @@
+"""Tell /diagnostics and the log how the node is doing."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from urnet_ros.camera.diagnostic import Diagnostic
+from urnet_ros.ros.node.diagnosis import PATIENCE, diagnose
+from urnet_ros.ros.node.inputs import COMPRESSED, IMAGE
+from urnet_ros.ros.node.meters import Meter, Throttle
+from urnet_ros.ros.node.pipeline import Pipeline
+
+_SLOW_CALL = 3.0  # seconds
+
+
+class Health:
+    """Publishes one status for the node, and logs each fault now and then."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._throttle = node, Throttle()
+        self._logged_state: str | None = ""  # None while there is a fault
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def report(self, pipeline: Pipeline) -> None:
+        """Examine the active node."""
+        now, wanted = time.monotonic(), pipeline.publishers.wanted()
+        sources = [sensor.source(now) for sensor in (pipeline.color, pipeline.depth)]
+        image_topics = self._image_topics(pipeline) if not all(s.offers for s in sources) else []
+        diagnostics = [
+            *diagnose(sources, pipeline.pairer, pipeline.pairs.silence(now), image_topics),
+            *pipeline.faults.current(now),
+            *_output_faults(pipeline, now),
+        ]
+        if not pipeline.pairs.count:
+            state = "Waiting for frames"
+        else:
+            state = "Labelling" if wanted else "Idle: nobody subscribes to an output"
+        for diagnostic in self._throttle.due(now, diagnostics):
+            self._node.get_logger().warning(str(diagnostic))
+        self.publish(state, diagnostics, _figures(pipeline, now))
+
+    def publish_error(self, diagnostic: Diagnostic) -> None:
+        """Report what keeps the node from being active."""
+        if self._throttle.due(time.monotonic(), [diagnostic]):
+            self._node.get_logger().error(str(diagnostic))
+        self.publish("", [diagnostic])
+
+    def publish(
+        self,
+        state: str,
+        diagnostics: Sequence[Diagnostic] = (),
+        figures: dict[str, str] | None = None,
+    ) -> None:
+        """Send the diagnostics, or the state if there are none."""
+        if not diagnostics and state != self._logged_state:
+            recovered = "Recovered. " if self._logged_state is None else ""
+            self._node.get_logger().info(recovered + state)
+        self._logged_state = None if diagnostics else state
+        levels = [
+            DiagnosticStatus.ERROR if f.is_error else DiagnosticStatus.WARN for f in diagnostics
+        ]
+        name = self._node.get_fully_qualified_name()
+        status = DiagnosticStatus(
+            level=max(levels, default=DiagnosticStatus.OK),
+            name=f"{name.lstrip('/')}: segmentation",
+            hardware_id=name,
+            message=" | ".join(map(str, diagnostics)) or state,
+            values=[KeyValue(key=key, value=value) for key, value in (figures or {}).items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+    def _image_topics(self, pipeline: Pipeline) -> list[str]:
+        return [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if {IMAGE, COMPRESSED} & set(types)
+            and topic not in pipeline.publishers.topics
+            and self._node.count_publishers(topic)
+        ]
+
+
+def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Diagnostic]:
+    if (busy := pipeline.worker.busy_for) > _SLOW_CALL:
+        detail = f"one frame has taken {busy:.0f} s so far. Try a smaller model or input_size."
+        yield Diagnostic("Back end is stalled", detail)
+    wanted = pipeline.publishers.wanted()
+    held = [f"~/{output.name}" for output in wanted if output.needs_calibration]
+    held += ["the centroids of ~/summary" for output in wanted if output.name == "summary"]
+    frames_come = pipeline.valid_depth.values(now)
+    if held and frames_come and pipeline.calibrated.silence(now) > PATIENCE:
+        color = pipeline.color
+        other_shape = f"it is for another shape of image ({color.calibration})"
+        why = other_shape if color.calibration else color.calibration_fault or "nothing has come"
+        detail = (
+            f"{', '.join(held)} must wait for {color.info.topic}: {why}. Remap color/camera_info."
+        )
+        yield Diagnostic("No calibration", detail, any(out.needs_calibration for out in wanted))
+    mask_is_wanted = any(output.name == "mask" for output in wanted)
+    if mask_is_wanted and not pipeline.settings.mask_ids(pipeline.segmenter.label_set):
+        yield Diagnostic("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)
+
+
+def _figures(pipeline: Pipeline, now: float) -> dict[str, str]:
+    def quantile(meter: Meter, share: float, scale: float = 1000, digits: int = 1) -> str:
+        values = meter.values(now)
+        return f"{scale * values[int(share * len(values))]:.{digits}f}" if values else ""
+
+    offset = pipeline.pairer.measured_offset()
+    return {
+        "backend": pipeline.segmenter.backend,
+        "model": pipeline.segmenter.description,
+        "color_rate_hz": f"{pipeline.color.image.meter.rate(now):.1f}",
+        "depth_rate_hz": f"{pipeline.depth.image.meter.rate(now):.1f}",
+        "output_rate_hz": f"{pipeline.delay.rate(now):.1f}",
+        "delay_ms": quantile(pipeline.delay, 0.5),
+        "delay_p95_ms": quantile(pipeline.delay, 0.95),
+        "processing_ms": quantile(pipeline.processing, 0.5),
+        "valid_depth_share": quantile(pipeline.valid_depth, 0.5, scale=1, digits=2),
+        "stamp_offset_ms": "" if offset is None else f"{offset / 1e6:.1f}",
+        "pairs": str(pipeline.pairs.count),
+        "labelled": str(pipeline.delay.count),
+        "dropped_unpaired": str(pipeline.pairer.unpaired),
+        "dropped_busy": str(pipeline.worker.replaced),
+        "dropped_rate_limit": str(pipeline.dropped["rate_limit"]),
+        "dropped_unusable": str(pipeline.dropped["unusable"]),
+    }

@@ -1,0 +1,82 @@
+"""What happened lately: rates, delays and faults, in bounded memory."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Iterable
+
+from urnet_ros.camera.diagnostic import Diagnostic
+
+WINDOW = 3.0
+"""Seconds that count as lately."""
+
+_REPEAT_AFTER = 10.0
+_MAX_EVENTS = 1000
+_MAX_FINDINGS = 4
+
+
+class Meter:
+    """Counts events, and keeps the times and values of recent ones. Times are seconds."""
+
+    def __init__(self, now: float) -> None:
+        self.count = 0
+        self._start = self._last = now
+        self._events: deque[tuple[float, float]] = deque(maxlen=_MAX_EVENTS)
+
+    def add(self, now: float, value: float = 0.0) -> None:
+        """Note one event."""
+        self.count += 1
+        self._last = now
+        self._events.append((now, value))
+
+    def silence(self, now: float) -> float:
+        """Seconds since the last event, or since the start."""
+        return now - self._last
+
+    def values(self, now: float) -> list[float]:
+        """The recent events' values, smallest first."""
+        return sorted(value for time, value in self._events.copy() if now - time < WINDOW)
+
+    def rate(self, now: float) -> float:
+        """Recent events a second."""
+        return len(self.values(now)) / min(WINDOW, max(now - self._start, 1.0))
+
+
+class RecentDiagnostics:
+    """The last few kinds of fault in single frames; any thread may add."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[float, Diagnostic]] = {}
+        self._lock = threading.Lock()
+
+    def add(self, now: float, diagnostic: Diagnostic) -> None:
+        """Note a fault, in place of an earlier one of its kind."""
+        with self._lock:
+            self._seen.pop(_kind(diagnostic), None)
+            self._seen[_kind(diagnostic)] = now, diagnostic
+            if len(self._seen) > _MAX_FINDINGS:
+                del self._seen[next(iter(self._seen))]
+
+    def current(self, now: float) -> list[Diagnostic]:
+        """The faults seen lately, newest first."""
+        with self._lock:
+            return [found for time, found in reversed(self._seen.values()) if now - time < WINDOW]
+
+
+class Throttle:
+    """Keeps a lasting fault from filling the log, without hiding a new one."""
+
+    def __init__(self) -> None:
+        self._said: dict[str, float] = {}
+
+    def due(self, now: float, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Give those of the diagnostics that have not been said lately."""
+        self._said = {kind: at for kind, at in self._said.items() if now - at < _REPEAT_AFTER}
+        due = [diagnostic for diagnostic in diagnostics if _kind(diagnostic) not in self._said]
+        self._said.update(dict.fromkeys(map(_kind, due), now))
+        return due
+
+
+def _kind(diagnostic: Diagnostic) -> str:
+    """Findings that differ only in their numbers are of one kind."""
+    return re.sub(r"\b\d+\b", "", str(diagnostic))

@@ -1,0 +1,74 @@
+"""Spin the node until a signal or a failure, and stop it in good order."""
+
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from urnet_ros.ros.node.lifecycle import SegmentNode
+from urnet_ros.ros.transport import shared_memory_environment
+from urnet_ros.utils.allocator import reuse_buffers
+
+
+class _StoppedWhileLoading(BaseException):
+    """No Exception, so that it passes through a lifecycle transition."""
+
+
+def run(make_segmenter: Callable[..., Any]) -> int:
+    """Run the node around the segmenter that `make_segmenter` gives; return the exit status."""
+    # rclpy's own handlers shut the context down from another thread, which can make a busy node
+    # raise or hang. Note the signal, and leave between callbacks.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _frame: signals.append(received))
+    reuse_buffers()
+    os.environ.update(shared_memory_environment())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        return _spin(SegmentNode(partial(_load, make_segmenter, signals)), signals)
+    except _StoppedWhileLoading:
+        rclpy.shutdown()
+        os._exit(0)  # an orderly exit would wait for the loading thread
+    except ValueError as error:
+        get_logger("urnet").error(f"Cannot start: {error}")
+        return 1
+    finally:
+        rclpy.shutdown()
+        # Python restores the default handlers as it exits, and ros2 launch signals more than once.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+
+
+def _load(make_segmenter: Callable[..., Any], signals: list[int], **options: Any) -> Any:
+    """Load on another thread: a first compilation can outlast ros2 launch's patience."""
+    pool = ThreadPoolExecutor(1)
+    loading = pool.submit(make_segmenter, **options)
+    pool.shutdown(wait=False)
+    while not wait([loading], timeout=0.1).done:
+        if signals:
+            raise _StoppedWhileLoading
+    return loading.result()
+
+
+def _spin(node: SegmentNode, signals: list[int]) -> int:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        if node.settings.autostart:
+            node.start()
+        while not (signals or node.failure):
+            executor.spin_once()
+    finally:
+        node.on_shutdown()
+        if node.worker_is_hung:
+            os._exit(1)  # an orderly exit would wait for the back end's threads
+        executor.shutdown()
+        node.destroy_node()
+    return 1 if node.failure else 0

@@ -1,0 +1,1 @@
+"""`CameraStream`, the `Scene` that it gives, and the table of outputs."""

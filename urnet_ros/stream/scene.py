@@ -1,0 +1,133 @@
+"""A labelled frame, and the pictures, cloud and summary that can be made from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from urnet_ros.camera.calibration import Calibration
+from urnet_ros.camera.depth import to_metres
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet, Segmentation
+
+POINT = np.dtype(
+    {
+        "names": ["x", "y", "z", "rgb", "label", "confidence"],
+        "formats": ["<f4", "<f4", "<f4", "<f4", "u1", "u1"],
+        "itemsize": 20,
+    }
+)
+"""A point of the cloud. `rgb` holds the bytes blue, green, red and 0, as PCL and RViz read it."""
+
+_BAND = 24_000  # points made at a time, so that the planes stay in the processor's cache
+
+
+class ClassSummary(NamedTuple):
+    """A class's share of the image, its smallest depth and the mean of its points, in metres."""
+
+    id: int
+    share: float
+    nearest: float
+    centroid: tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One labelled frame. Nothing is computed until it is asked for."""
+
+    rgb: np.ndarray
+    depth: np.ndarray
+    segmentation: Segmentation
+    label_set: LabelSet
+    calibration: Calibration | None = None
+    overlay_opacity: float = 0.5
+    mask_ids: tuple[int, ...] = ()
+
+    @property
+    def camera(self) -> Calibration:
+        """The colour camera's calibration, at this frame's size."""
+        if self.calibration is None:
+            raise ValueError("this output needs the colour camera's calibration (camera_info)")
+        return self.calibration.resized(self.rgb.shape[1], self.rgb.shape[0])
+
+    @cached_property
+    def color_labels(self) -> np.ndarray:
+        """Each pixel in the exact colour of its class."""
+        # Looking up one word for each pixel is twice as fast as three bytes.
+        words = cv2.cvtColor(self.label_set.palette[None], cv2.COLOR_RGB2RGBA).view(np.int32)
+        rgba = cv2.LUT(self.segmentation.labels, words)[..., None].view(np.uint8)
+        return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
+
+    def overlay(self) -> np.ndarray:
+        """Blend the classes' colours into the camera's image."""
+        opacity = self.overlay_opacity
+        return cv2.addWeighted(self.color_labels, opacity, self.rgb, 1 - opacity, 0)
+
+    def mask(self) -> np.ndarray:
+        """Give 255 on the chosen classes and 0 elsewhere."""
+        table = np.zeros(UNLABELLED + 1, np.uint8)
+        table[list(self.mask_ids)] = 255
+        return cv2.LUT(self.segmentation.labels, table)
+
+    def points(self) -> np.ndarray:
+        """Give one `POINT` for each pixel, HxW, with NaN coordinates in the holes."""
+        height, width = self.depth.shape
+        ray_x, ray_y = self.camera.rays()
+        words = np.empty((height, width, POINT.itemsize // 4), np.float32)
+        rows, result = max(1, _BAND // width), self.segmentation
+        for top in range(0, height, rows):
+            band = slice(top, top + rows)
+            z = self._metres[band].copy()
+            z[z == 0] = np.nan
+            color = cv2.cvtColor(self.rgb[band], cv2.COLOR_RGB2BGRA).view(np.uint32)[..., 0]
+            color &= 0xFFFFFF  # with alpha set, bright reds would read as NaN
+            zero = np.zeros(z.shape, np.uint8)
+            label = cv2.merge([result.labels[band], result.confidence[band], zero, zero])
+            planes = [z * ray_x, z * ray_y[band], z, color.view("f4"), label.view("f4")[..., 0]]
+            cv2.merge(planes, words[band])
+        return words.view(POINT)[..., 0]
+
+    def summary(self) -> list[ClassSummary]:
+        """Sum up each class that is present, exactly, over runs of equal labels along the rows."""
+        labels, z = self.segmentation.labels, self._metres
+        is_start = np.ones(labels.shape, bool)
+        np.not_equal(labels[:, 1:], labels[:, :-1], out=is_start[:, 1:])
+        starts = np.flatnonzero(is_start)
+        ids = labels.ravel()[starts]
+
+        def by_run(plane: np.ndarray) -> np.ndarray:
+            return np.add.reduceat(plane.ravel(), starts)
+
+        def by_class(runs: np.ndarray) -> np.ndarray:
+            return np.bincount(ids, runs, UNLABELLED + 1)
+
+        pixels = by_class(np.diff(starts, append=labels.size))
+        scratch = np.empty_like(z)  # shared, since fresh pages cost more than the sums do
+        centroids = np.full((UNLABELLED + 1, 3), np.nan)
+        if self.calibration is not None:
+            ray_x, ray_y = self.camera.rays()
+            run_x, run_z = by_run(np.multiply(z, ray_x, out=scratch)), by_run(z)
+            sums = run_x, run_z * ray_y[starts // labels.shape[1], 0], run_z
+            readings = by_class(by_run(np.greater(z, 0, out=scratch)))[:, None]
+            totals = np.stack([by_class(runs) for runs in sums], axis=1)
+            np.divide(totals, readings, out=centroids, where=readings > 0)
+        # Positive floats sort as their bits do, and subtracting 1 wraps a hole round to the top.
+        bits = np.subtract(z.view(np.uint32), np.uint32(1), out=scratch.view(np.uint32))
+        nearest = _nearest(np.minimum.reduceat(bits.ravel(), starts), ids)
+        return [
+            ClassSummary(i, pixels[i] / labels.size, nearest[i], tuple(centroids[i].tolist()))
+            for i in np.flatnonzero(pixels[:UNLABELLED]).tolist()
+        ]
+
+    @cached_property
+    def _metres(self) -> np.ndarray:
+        return to_metres(self.depth)
+
+
+def _nearest(run_bits: np.ndarray, ids: np.ndarray) -> list[float]:
+    """Give each id's smallest depth, or NaN, from the runs' smallest bit patterns less 1."""
+    smallest = np.full(UNLABELLED + 1, np.iinfo(np.uint32).max, np.uint32)
+    np.minimum.at(smallest, ids, run_bits)
+    nearest = (smallest + np.uint32(1)).view(np.float32)
+    return np.where(nearest > 0, nearest, np.nan).tolist()

@@ -1,0 +1,110 @@
+"""Batches from a data set's files, and the order in which they come."""
+
+import hashlib
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from urnet_ros.camera.depth import to_metres
+from urnet_ros.data.dataset import Dataset
+from urnet_ros.labels.label_set import UNLABELLED
+from urnet_ros.runtime.normalise import Normalise
+from urnet_ros.utils.parallel import parallel_map
+
+# rgb: uint8. depth: normalised. labels: class id + 1, with 0 for none. aspect: width / height.
+# A teacher adds logits and features. Each is N x C x height x width, of its own resolution.
+Batch = dict[str, Tensor]
+
+_FINGERPRINTED = 1000
+_CHUNK = 32 if torch.cuda.is_available() else 2  # On a CPU, more would not fit its cache.
+
+
+@dataclass(frozen=True)
+class Files:
+    """A data set's samples, all stretched to `size` so that they stack; `aspect` undoes that."""
+
+    dataset: Dataset
+    size: tuple[int, int]
+    normalise: Normalise
+    device: torch.device
+    aspect: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def batches(self, order: Iterable[Tensor]) -> Iterator[Batch]:
+        """Decode on threads, one batch ahead."""
+        with ThreadPoolExecutor() as pool:
+            ahead = None
+            for indices in order:
+                ready, ahead = ahead, pool.map(self._read, indices.tolist())
+                if ready is not None:
+                    yield self._stack(list(ready))
+            if ahead is not None:
+                yield self._stack(list(ahead))
+
+    def _read(self, index: int) -> dict[str, np.ndarray]:
+        sample, size = self.dataset[index], self.size[::-1]
+        height, width = sample.rgb.shape[:2]
+        depth = to_metres(sample.depth) if self.dataset.metric else sample.depth.astype(np.float32)
+        smooth = cv2.INTER_AREA if width > size[0] else cv2.INTER_LINEAR
+        arrays = {
+            "rgb": cv2.resize(sample.rgb, size, interpolation=smooth).transpose(2, 0, 1),
+            "depth": cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)[None],
+            "aspect": np.full((1, 1, 1), self.aspect or width / height, np.float32),
+        }
+        if not isinstance(sample.labels, np.ndarray):
+            arrays["labels"] = np.full((1, 1, 1), sample.labels + 1, np.int32)
+        elif self.dataset.task != "unlabelled":
+            ids = cv2.resize(sample.labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            arrays["labels"] = np.where(ids == UNLABELLED, 0, ids + 1).astype(np.uint8)[None]
+        return arrays
+
+    def _stack(self, samples: list[dict[str, np.ndarray]]) -> Batch:
+        batch = {
+            key: torch.from_numpy(np.stack([sample[key] for sample in samples])).to(self.device)
+            for key in samples[0]
+        }
+        return batch | {"depth": self.normalise.depth(batch["depth"]).half()}
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def fingerprint(dataset: Dataset) -> str:
+    """Tell data sets apart by their classes, their names, and the content of many samples."""
+
+    def checksums(name: str) -> list[int]:
+        sample = dataset.read(name)
+        return [
+            zlib.crc32(np.asarray(x).tobytes()) for x in (sample.rgb, sample.depth, sample.labels)
+        ]
+
+    chosen = dataset.names[:: math.ceil(len(dataset) / _FINGERPRINTED)]
+    return digest(dataset.label_set.names, list(dataset.names), *parallel_map(checksums, chosen))
+
+
+def in_order(count: int, start: int = 0) -> list[Tensor]:
+    """Indices from `start` to `count`, in chunks."""
+    return list(torch.arange(start, count).split(_CHUNK)) if start < count else []
+
+
+def shuffled(count: int, size: int, seed: int, step: int, share: slice) -> Iterator[Tensor]:
+    """One process's `share` of endless batches from `step` on; an epoch has each sample once."""
+    epoch, offset = divmod(step * size, count)
+    waiting = torch.empty(0, dtype=torch.long)
+    while True:
+        while len(waiting) < size:
+            order = np.random.default_rng([seed, epoch]).permutation(count)
+            waiting = torch.cat([waiting, torch.from_numpy(order[offset:])])
+            epoch, offset = epoch + 1, 0
+        yield waiting[:size][share]
+        waiting = waiting[size:]

@@ -1,0 +1,1 @@
+"""General helpers, with nothing about cameras or models."""

@@ -48,7 +48,7 @@ def compile_objective(objective: Objective, example: Batch, accelerator: Acceler
             torch.cuda.make_graphed_callables(objective, (example,))  # type: ignore[arg-type]
 
 
-class _SharedNorm(nn.BatchNorm2d):
+class _SyncBatchNorm(nn.BatchNorm2d):
     """Batch norm over all processes' samples. torch's SyncBatchNorm runs on GPUs only."""
 
     def forward(self, x: Tensor) -> Tensor:
@@ -65,8 +65,12 @@ class _SharedNorm(nn.BatchNorm2d):
         return (centred * scale[:, None, None] + self.bias[:, None, None]).to(x.dtype)
 
 
-def share_norms(model: nn.Module) -> None:
-    """Make batch norms see the whole batch, so that the number of processes changes nothing."""
-    for module in model.modules():
-        if type(module) is nn.BatchNorm2d:
-            module.__class__ = _SharedNorm
+def convert_sync_batchnorm(parent: nn.Module) -> None:
+    """Synchronise batch norms in place, so that results do not depend on the world size."""
+    for name, child in parent.named_children():
+        convert_sync_batchnorm(child)
+        if type(child) is nn.BatchNorm2d:
+            synced = _SyncBatchNorm(child.num_features, child.eps, child.momentum)
+            for key, tensor in child.state_dict(keep_vars=True).items():
+                setattr(synced, key, tensor)  # Not a copy: the EMA tracks these tensors.
+            setattr(parent, name, synced.train(child.training))

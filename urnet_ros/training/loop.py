@@ -11,7 +11,7 @@ from accelerate.utils import broadcast
 
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.runtime import weights
-from urnet_ros.training.acceleration import compile_objective, make_accelerator, share_norms
+from urnet_ros.training import acceleration
 from urnet_ros.training.checkpoint import State, read_checkpoint
 from urnet_ros.training.initialisation import class_weights, start_model
 from urnet_ros.training.loading.batch_loader import Feed
@@ -62,7 +62,7 @@ class Run:
         if not (first := labelled or unlabelled):
             raise ValueError("there are no images to train on")
         self.recipe, self.output = recipe, output
-        self.accelerator = accelerator = make_accelerator(recipe)
+        self.accelerator = accelerator = acceleration.make_accelerator(recipe)
         counts = labelled.check() if labelled else np.ones(len(first.label_set.names))
         if validation:
             validation.check()
@@ -81,9 +81,9 @@ class Run:
         objective.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         average = Average(net, recipe.ema, recipe.keep_init)
         if accelerator.num_processes > 1:
-            share_norms(objective)
+            acceleration.convert_sync_batchnorm(objective)
         if recipe.compile:
-            compile_objective(objective, example, accelerator)
+            acceleration.compile_objective(objective, example, accelerator)
         optimizer = make_optimizer(objective, recipe.optimizer)
         self.state = State(objective, optimizer, average, accelerator, data)
         if checkpoint:

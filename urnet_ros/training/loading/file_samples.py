@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 
 import cv2
@@ -16,7 +17,7 @@ from urnet_ros.camera.depth import to_metres
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.labels.label_set import UNLABELLED
 from urnet_ros.runtime.normalise import Normalise
-from urnet_ros.utils.parallel import parallel_map
+from urnet_ros.utils.parallel import parallel_map, prefetch
 
 # rgb: uint8. depth: normalised. labels: class id + 1, with 0 for none. aspect: width / height.
 # A teacher adds logits and features. Each is N x C x height x width, of its own resolution.
@@ -42,13 +43,9 @@ class Files:
     def batches(self, order: Iterable[Tensor]) -> Iterator[Batch]:
         """Decode on threads, one batch ahead."""
         with ThreadPoolExecutor() as pool:
-            ahead = None
-            for indices in order:
-                ready, ahead = ahead, pool.map(self._read, indices.tolist())
-                if ready is not None:
-                    yield self._stack(list(ready))
-            if ahead is not None:
-                yield self._stack(list(ahead))
+            submitted = (pool.map(self._read, indices.tolist()) for indices in order)
+            with closing(prefetch(submitted, 1)) as pending:
+                yield from (self._stack(list(samples)) for samples in pending)
 
     def _read(self, index: int) -> dict[str, np.ndarray]:
         sample, size = self.dataset[index], self.size[::-1]
@@ -82,13 +79,13 @@ def digest(*facts: object) -> str:
 def fingerprint(dataset: Dataset) -> str:
     """Tell data sets apart by their classes, their names, and the content of many samples."""
 
-    def checksums(name: str) -> list[int]:
-        sample = dataset.read(name)
+    def checksums(index: int) -> list[int]:
+        sample = dataset[index]
         return [
             zlib.crc32(np.asarray(x).tobytes()) for x in (sample.rgb, sample.depth, sample.labels)
         ]
 
-    chosen = dataset.names[:: math.ceil(len(dataset) / _FINGERPRINTED)]
+    chosen = range(0, len(dataset), math.ceil(len(dataset) / _FINGERPRINTED))
     return digest(dataset.label_set.names, list(dataset.names), *parallel_map(checksums, chosen))
 
 

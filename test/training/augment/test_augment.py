@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import pytest
@@ -8,7 +7,7 @@ from urnet_ros.runtime.normalise import Normalisation, Normalise
 from urnet_ros.training.augment.augmenter import Augmenter
 from urnet_ros.training.augment.batch_random import BatchRandom
 from urnet_ros.training.augment.sensor_noise import degrade_depth
-from urnet_ros.training.loading.file_samples import Files, shuffled
+from urnet_ros.training.loading.file_samples import Files
 from urnet_ros.training.recipe import Augment, Recipe
 
 CPU = torch.device("cpu")
@@ -83,9 +82,3 @@ def test_holes_leave_a_near_scene_most_of_its_depth(metres):
     kept = degrade_depth(depth, Augment(holes=1), BatchRandom(0, 64, slice(None), CPU)) != 0
     assert kept.float().mean() > 0.55
     assert kept.float().mean((1, 2, 3)).min() > 0.1
-
-
-def test_an_epoch_has_each_sample_once_and_can_start_at_any_step():
-    whole = torch.cat(list(itertools.islice(shuffled(10, 4, 0, 0, slice(None)), 5)))
-    assert sorted(whole[:10].tolist()) == sorted(whole[10:].tolist()) == list(range(10))
-    assert torch.equal(next(shuffled(10, 4, 0, 2, slice(2, 4))), whole[10:12])

@@ -1,4 +1,4 @@
-# `continue` for an hour or a few on a CPU: small batches, so a lower rate, and more labels.
+# `continue` for an hour or a few on a CPU: small batches, so a lower learning rate, and more labels.
 extends: continue
 keep_init: 0.3
 batch_size: 16

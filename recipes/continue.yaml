@@ -1,4 +1,4 @@
-# Goes on from the shipped urnet-t with `distill`, on a GPU. Give it the minutes you have.
+# Continues training the shipped urnet-t with `distill`, on a GPU. Set `minutes` to your budget.
 extends: distill
 init: urnet-t
 minutes: 60

@@ -1,5 +1,5 @@
 # A teacher's heads, for labels and for depth, on a frozen DINOv2-small.
-# On a GPU, add `--set augment.views=null --set epochs=60` for new views at every step.
+# On a GPU, add `--set augment.views=null --set epochs=60` for new augmentations at every step.
 extends: supervised
 architecture: dinov2-s
 input_size: [336, 448]

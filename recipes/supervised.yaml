@@ -1,4 +1,4 @@
-# URNet-T from scratch, on labels alone, with a robot camera's faults. The other recipes build on it.
+# URNet-T from scratch, on labels alone, with simulated sensor noise. The other recipes extend it.
 architecture: urnet-t
 input_size: [288, 384]
 batch_size: 8

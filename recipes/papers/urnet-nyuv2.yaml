@@ -1,6 +1,6 @@
 # URNet, table 3. Start from urnet-imagenet with `--set init=FILE`; for other sizes, and for the
 # ablations of tables 5 to 8, see docs/papers.md.
-# The paper gives the size, epochs, schedule and augmentation; the rest is DFormer's, as it follows.
+# The paper gives the size, epochs, schedule and augmentation; the rest follows DFormer, as it does.
 architecture: urnet-t
 input_size: [480, 640]
 batch_size: 8

@@ -1,4 +1,4 @@
-# URNet, table 9. The paper gives no settings; the size, batch, epochs, rate and loss are DFormer's.
+# URNet, table 9. The paper gives no settings; the size, batch, epochs, lr and loss are DFormer's.
 extends: urnet-nyuv2.yaml
 input_size: [352, 352]
 batch_size: 10

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from urnet_ros import Segmenter
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
-from urnet_ros.training.initialisation import class_weights, start_model
+from urnet_ros.training.initialisation import class_weights, init_model
 from urnet_ros.training.loop import CHECKPOINT, MODEL, train
 
 # Runs the command line, and is killed halfway through writing its second checkpoint.
@@ -37,16 +37,16 @@ def run(start, recipe, rooms, output):
     return subprocess.run(command, env=os.environ | alone, timeout=600).returncode
 
 
-def learnt(folder, start):
+def weight_change(folder, start):
     """How far each hidden matrix and each norm's statistics have moved, as one vector."""
     state = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)["net"]
     keys = [key for key in state if key.endswith(("expand.weight", "running_var"))]
     return torch.cat([(state[key] - start[key]).flatten() for key in keys])
 
 
-def first_weights(recipe, dataset):
+def initial_weights(recipe, dataset):
     torch.manual_seed(recipe.seed)
-    return start_model(recipe, dataset)[0].own_state()
+    return init_model(recipe, dataset)[0].own_state()
 
 
 def test_a_trained_model_labels_its_rooms_and_shows_its_progress(trained, dataset):
@@ -76,7 +76,7 @@ def test_two_processes_make_the_update_of_one(quick, rooms, dataset, tmp_path):
     for count in (1, 2):
         start = [*torchrun, f"--nproc-per-node={count}"] if count > 1 else []
         assert run([*start, "-m", "urnet_ros.cli.main"], recipe, rooms, tmp_path / str(count)) == 0
-    one, two = (learnt(tmp_path / name, first_weights(recipe, dataset)) for name in "12")
+    one, two = (weight_change(tmp_path / name, initial_weights(recipe, dataset)) for name in "12")
     assert (one - two).norm() < 1e-3 * one.norm()
 
 
@@ -119,13 +119,13 @@ def test_new_classes_start_from_trained_weights_and_keep_those_of_known_names(
     quick, trained, dataset
 ):
     own = replace(dataset, label_set=LabelSet.from_names(["pallet", "Floor"]))
-    new, old = start_model(quick("finetune", init=str(trained)), own)[0], weights.load(trained)[0]
+    new, old = init_model(quick("finetune", init=str(trained)), own)[0], weights.load(trained)[0]
     torch.testing.assert_close(new.encoder.state_dict(), old.encoder.state_dict())
     assert torch.equal(new.decoder.classifier.weight[1], old.decoder.classifier.weight[1])
     assert not torch.equal(new.decoder.classifier.weight[0], old.decoder.classifier.weight[0])
 
 
-def test_a_share_of_the_start_is_kept_once_however_often_a_run_is_started(
+def test_keep_init_is_applied_once_however_often_a_run_is_resumed(
     quick, trained, dataset, tmp_path
 ):
     def tuned(keep):
@@ -148,5 +148,5 @@ def test_pretraining_learns_to_classify_and_gives_a_start_for_segmenting(quick, 
     recipe = quick("supervised", steps=25, options={"decoder": "classifier"}, augment={"color": 0})
     path = train(recipe, tmp_path, images, validation=images)
     assert EventAccumulator(str(tmp_path)).Reload().Scalars("val/accuracy")[-1].value > 90
-    net = start_model(quick("supervised", init=str(path)), dataset)[0]
+    net = init_model(quick("supervised", init=str(path)), dataset)[0]
     torch.testing.assert_close(net.encoder.state_dict(), weights.load(path)[0].encoder.state_dict())

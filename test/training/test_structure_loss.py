@@ -23,9 +23,9 @@ def test_edges_weigh_more_and_padding_nothing(target):
     target[..., :8, :] = 0
     logits = torch.zeros_like(target, requires_grad=True)
     structure_loss(logits, target).backward()
-    pull = logits.grad[0, 1].abs()
-    assert pull[48, 48] > 3 * pull[48, 80] > 0
-    assert not pull[:8].any()
+    gradient = logits.grad[0, 1].abs()
+    assert gradient[48, 48] > 3 * gradient[48, 80] > 0
+    assert not gradient[:8].any()
 
 
 def test_other_than_two_classes_are_refused():

@@ -1,4 +1,4 @@
-"""Making the most of the hardware: precision, compiled blocks, several processes."""
+"""Mixed precision, torch.compile and distributed training."""
 
 from datetime import timedelta
 
@@ -29,17 +29,17 @@ def make_accelerator(recipe: Recipe) -> Accelerator:
     if recipe.precision == "auto" and cuda:
         torch.set_float32_matmul_precision("high")
     handlers = [
-        AutocastKwargs(cache_enabled=False),  # A captured graph must cast the weights anew.
-        InitProcessGroupKwargs(timeout=timedelta(days=1)),  # Others wait while one runs a teacher.
+        AutocastKwargs(cache_enabled=False),  # A CUDA graph must recast the weights.
+        InitProcessGroupKwargs(timeout=timedelta(days=1)),  # Ranks wait for the teacher cache.
     ]
     return Accelerator(mixed_precision=precision, cpu=not cuda, kwargs_handlers=handlers)
 
 
 def compile_objective(objective: Objective, example: Batch, accelerator: Accelerator) -> None:
-    """Compile the repeated blocks, far sooner done than the whole; on a GPU, capture the step."""
+    """Compile each block, which is much faster than the whole net; on a GPU, use a CUDA graph."""
     cuda = accelerator.device.type == "cuda"
     for name, module in objective.net.named_modules():
-        # On a CPU, the compiled gradient of a decoder's resizing is several times slower.
+        # On a CPU, the compiled backward pass of a decoder's upsampling is several times slower.
         if (cuda and name == "decoder") or name.split(".")[-2:-1] == ["blocks"]:
             module.compile(dynamic=False)
     objective.label_loss = torch.compile(objective.label_loss, dynamic=False)  # type: ignore[method-assign]

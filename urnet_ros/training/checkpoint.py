@@ -1,4 +1,4 @@
-"""Where a run stands, and the checkpoint that lets it go on after a kill."""
+"""The training state, and the checkpoint from which an interrupted run resumes."""
 
 import os
 import pickle
@@ -10,37 +10,37 @@ import torch
 from accelerate import Accelerator
 
 from urnet_ros.training.losses import Objective
-from urnet_ros.training.optimizer import Average
+from urnet_ros.training.optimizer import ModelEma
 from urnet_ros.training.recipe import Recipe
 
 FORMAT_VERSION = 1
-_FREE_SETTINGS = {"compile", "precision", "save_minutes"}  # may change when a run resumes
+_MUTABLE_SETTINGS = {"compile", "precision", "save_minutes"}  # may change when a run resumes
 
 
 @dataclass
-class State:
-    """Everything that a step changes."""
+class TrainState:
+    """Everything that a training step changes."""
 
     objective: Objective
     optimizer: torch.optim.Optimizer
-    average: Average
+    ema: ModelEma
     accelerator: Accelerator
-    data: str  # a fingerprint
+    data: str  # the data sets' fingerprint
     step: int = 0
     seconds: float = 0.0
 
     def save(self, path: Path) -> None:
-        """Replace the checkpoint in one move, so that a kill leaves the old one or the new."""
+        """Write the checkpoint atomically, so that a kill leaves the old one or the new."""
         scaler = self.accelerator.scaler
         checkpoint = {
             "format_version": FORMAT_VERSION,
-            "recipe": self.objective.recipe.model_dump(exclude=_FREE_SETTINGS),
+            "recipe": self.objective.recipe.model_dump(exclude=_MUTABLE_SETTINGS),
             "data": self.data,
             "step": self.step,
             "seconds": self.seconds,
             "net": self.objective.net.own_state(),
             "adapters": self.objective.adapters.state_dict(),
-            "average": self.average.net.own_state(),
+            "average": self.ema.net.own_state(),
             "optimizer": self.optimizer.state_dict(),
             "scaler": scaler.state_dict() if scaler else None,
         }
@@ -55,10 +55,10 @@ class State:
         self.step, self.seconds = checkpoint["step"], checkpoint["seconds"]
         self.objective.net.load_state_dict(checkpoint["net"], strict=False)
         self.objective.adapters.load_state_dict(checkpoint["adapters"])
-        self.average.net.load_state_dict(checkpoint["average"], strict=False)
+        self.ema.net.load_state_dict(checkpoint["average"], strict=False)
         self.optimizer.load_state_dict(checkpoint["optimizer"])
-        for moments in self.optimizer.state.values():
-            moments["step"] = moments["step"].cpu()  # On a GPU, reading it would stall each step.
+        for state in self.optimizer.state.values():
+            state["step"] = state["step"].cpu()  # On a GPU, reading it would sync each step.
         if self.accelerator.scaler and checkpoint["scaler"]:
             self.accelerator.scaler.load_state_dict(checkpoint["scaler"])
 
@@ -66,7 +66,7 @@ class State:
 def read_checkpoint(
     path: Path, recipe: Recipe, data: str, device: torch.device
 ) -> dict[str, Any] | None:
-    """Read the checkpoint of an earlier start of this very run, if there is one."""
+    """Read the checkpoint to resume from, if any. Its recipe and data must match."""
     if not path.exists():
         return None
     try:
@@ -76,10 +76,10 @@ def read_checkpoint(
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{path} needs a newer urnet_ros")
     old = Recipe(**checkpoint["recipe"]).model_dump() | {"data": checkpoint["data"]}
-    new = recipe.model_dump(exclude=_FREE_SETTINGS) | {"data": data}
+    new = recipe.model_dump(exclude=_MUTABLE_SETTINGS) | {"data": data}
     if changed := [key for key in new if new[key] != old[key]]:
         raise ValueError(
             f"{path.parent} holds a run that differs in {', '.join(changed)}; choose a new "
-            "folder, with `--set init=FILE` to go on from that run's weights"
+            "folder, with `--set init=FILE` to continue from that run's weights"
         )
     return checkpoint

@@ -1,4 +1,4 @@
-"""The network that a recipe starts from, and the weight of each class."""
+"""Model initialisation, and class weights for the loss."""
 
 import logging
 from dataclasses import replace
@@ -15,13 +15,13 @@ from urnet_ros.runtime.normalise import STRETCHED
 from urnet_ros.runtime.weights import ModelInfo
 from urnet_ros.training.recipe import Recipe
 
-_RAREST = 1e-3  # rarer classes weigh no more than one of this frequency
+_MIN_FREQUENCY = 1e-3  # caps the weight of rarer classes
 
 log = logging.getLogger(__name__)
 
 
-def start_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
-    """Build the recipe's network for the data set's classes, from `init` as far as that fits."""
+def init_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
+    """Build the recipe's network for the data set's classes, and load what matches of `init`."""
     info = ModelInfo(
         recipe.architecture, recipe.input_size, dataset.label_set, options=recipe.options
     )
@@ -32,36 +32,34 @@ def start_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
             raise ValueError(
                 f"init {recipe.init} is a {old_info.architecture}, not a {info.architecture}"
             )
-        _take_over(net, info.label_set, old, old_info.label_set)
+        _load_matching(net, info.label_set, old, old_info.label_set)
         info = replace(info, normalisation=old_info.normalisation)
     if not dataset.metric and info.normalisation.depth == "metric":
-        log.info("This depth has no unit, so the model will read depth stretched for each image")
+        log.info("The depth is not metric, so the model will use per-image min-max normalisation")
         info = replace(info, normalisation=STRETCHED)
     return net, info
 
 
-def _take_over(net: Network, classes: LabelSet, old: Network, old_classes: LabelSet) -> None:
-    """Copy each tensor that fits; of the classifier, the rows of classes with the same name."""
+def _load_matching(net: Network, classes: LabelSet, old: Network, old_classes: LabelSet) -> None:
+    """Copy tensors that match in name and shape; match the classifier's rows by class name."""
     known = {name_key(name): row for row, name in enumerate(old_classes.names)}
     rows = {i: known[name_key(n)] for i, n in enumerate(classes.names) if name_key(n) in known}
-    state, fresh = old.own_state(), []
+    state, missing = old.own_state(), []
     for key, x in net.own_state().items():
         if key not in state or state[key].shape[1:] != x.shape[1:]:
-            fresh.append(key)
+            missing.append(key)
         elif ".classifier." in key and len(x) == len(classes.names):
             x[list(rows)] = state[key][list(rows.values())]
         elif state[key].shape == x.shape:
             x.copy_(state[key])
         else:
-            fresh.append(key)
-    log.info(
-        "Starting from trained weights: they know %d of the %d classes, and lack %d tensors",
-        *(len(rows), len(classes.names), len(fresh)),
-    )
+            missing.append(key)
+    counts = len(rows), len(classes.names), len(missing)
+    log.info("Loaded `init`: %d of %d classes match by name, %d tensors newly initialised", *counts)
 
 
 def class_weights(counts: np.ndarray, balance: float) -> Tensor:
-    """Weigh rare classes up, keeping the mean over pixels at 1."""
+    """Inverse-frequency weights to the power `balance`, normalised to a mean of 1 over pixels."""
     frequency = counts / counts.sum()
-    weight = np.maximum(frequency, _RAREST) ** -balance
+    weight = np.maximum(frequency, _MIN_FREQUENCY) ** -balance
     return torch.tensor(weight / (weight @ frequency), dtype=torch.float32)

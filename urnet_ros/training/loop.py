@@ -12,18 +12,18 @@ from accelerate.utils import broadcast
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.runtime import weights
 from urnet_ros.training import acceleration
-from urnet_ros.training.checkpoint import State, read_checkpoint
-from urnet_ros.training.initialisation import class_weights, start_model
-from urnet_ros.training.loading.batch_loader import Feed
-from urnet_ros.training.loading.file_samples import Batch, Files, digest, fingerprint
+from urnet_ros.training.checkpoint import TrainState, read_checkpoint
+from urnet_ros.training.initialisation import class_weights, init_model
+from urnet_ros.training.loading.batch_loader import BatchLoader
+from urnet_ros.training.loading.file_samples import Batch, FileSamples, digest, fingerprint
 from urnet_ros.training.losses import Objective
 from urnet_ros.training.monitor import Monitor
-from urnet_ros.training.optimizer import Average, learning_rate, make_optimizer
+from urnet_ros.training.optimizer import ModelEma, learning_rate, make_optimizer
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.utils.allocator import reuse_buffers
 
 CHECKPOINT, LATEST, MODEL = "checkpoint.pt", "latest.safetensors", "model.safetensors"
-_REPORT_SECONDS = 2.0  # Reading a loss waits for the GPU, so it is not done at every step.
+_REPORT_SECONDS = 2.0  # Reading a loss syncs with the GPU, so it is not done at every step.
 _MAX_GRADIENT_NORM = 5.0
 
 log = logging.getLogger(__name__)
@@ -36,20 +36,20 @@ def train(
     unlabelled: Dataset | None = None,
     validation: Dataset | None = None,
 ) -> Path:
-    """Train into the folder `output`, resuming a run that is there. Gives the weights file."""
+    """Train in the folder `output`, resuming any run there, and return the weights file."""
     if (output / MODEL).exists() and not (output / CHECKPOINT).exists():
         raise FileExistsError(f"{output / MODEL} exists; choose a new folder")
     reuse_buffers()
     try:
-        Run(recipe, output, labelled, unlabelled, validation).finish()
+        Trainer(recipe, output, labelled, unlabelled, validation).fit()
     except torch.cuda.OutOfMemoryError as error:
         smaller = f"--set batch_size={recipe.batch_size // 2}"
         raise ValueError(f"the GPU ran out of memory; try {smaller}") from error
     return output / MODEL
 
 
-class Run:
-    """One process's part in a training run."""
+class Trainer:
+    """The training loop of one process."""
 
     def __init__(
         self,
@@ -69,40 +69,40 @@ class Run:
         data = digest(counts.tolist(), *map(fingerprint, filter(None, (labelled, unlabelled))))
         checkpoint = read_checkpoint(output / CHECKPOINT, recipe, data, accelerator.device)
         torch.manual_seed(recipe.seed)
-        net, self.info = start_model(recipe, first)
-        self.feed = Feed(
+        net, self.info = init_model(recipe, first)
+        self.loader = BatchLoader(
             recipe, net, self.info, (labelled, unlabelled), accelerator, output / "cache" / data
         )
 
-        example = next(self.feed.batches(0))
+        example = next(self.loader.batches(0))
         objective = Objective(
             net, recipe, class_weights(counts, recipe.loss.class_balance), example
         )
         objective.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        average = Average(net, recipe.ema, recipe.keep_init)
+        ema = ModelEma(net, recipe.ema, recipe.keep_init)
         if accelerator.num_processes > 1:
             acceleration.convert_sync_batchnorm(objective)
         if recipe.compile:
             acceleration.compile_objective(objective, example, accelerator)
         optimizer = make_optimizer(objective, recipe.optimizer)
-        self.state = State(objective, optimizer, average, accelerator, data)
+        self.state = TrainState(objective, optimizer, ema, accelerator, data)
         if checkpoint:
             self.state.restore(checkpoint)
             log.info("Resuming at step %d", self.state.step)
         self.model, self.optimizer = accelerator.prepare(objective, optimizer)
-        self.trained = [x for x in objective.parameters() if x.requires_grad]
+        self.trainable = [x for x in objective.parameters() if x.requires_grad]
 
         self.monitor = None
         if accelerator.is_main_process:
-            shown = Files(
-                validation or first, recipe.input_size, self.feed.normalise, accelerator.device
+            samples = FileSamples(
+                validation or first, recipe.input_size, self.loader.normalise, accelerator.device
             )
-            self.monitor = Monitor(output, self.info.label_set, shown, scored=bool(validation))
+            self.monitor = Monitor(output, self.info.label_set, samples, scored=bool(validation))
 
-    def finish(self) -> None:
-        """Take the remaining steps, and write the model."""
+    def fit(self) -> None:
+        """Run the remaining steps, and write the model."""
         try:
-            self._take_steps()
+            self._run_steps()
             if self.monitor:
                 self.monitor.report(self.state.step, 1.0, {})
                 self._save()
@@ -112,54 +112,54 @@ class Run:
                 self.monitor.close()
         self.accelerator.wait_for_everyone()
 
-    def _take_steps(self) -> None:
+    def _run_steps(self) -> None:
         state = self.state
         reported, saved = (state.step, state.seconds), state.seconds
         start = time.monotonic() - state.seconds
-        batches = self.feed.batches(state.step)
+        batches = self.loader.batches(state.step)
         while (progress := self._progress()) < 1:
-            rate = learning_rate(self.recipe.optimizer, progress)
-            losses = self._step(next(batches), rate)
+            lr = learning_rate(self.recipe.optimizer, progress)
+            losses = self._step(next(batches), lr)
             state.step, state.seconds = state.step + 1, time.monotonic() - start
             if self.monitor and state.seconds - reported[1] > _REPORT_SECONDS:
                 values = {name: loss.item() for name, loss in losses.items()}
                 if not math.isfinite(sum(values.values())):
                     raise ValueError(f"the loss is {values}; try a lower optimizer.learning_rate")
                 speed = (state.step - reported[0]) / (state.seconds - reported[1])
-                values |= {"rate": rate, "images/s": speed * self.recipe.batch_size}
+                values |= {"rate": lr, "images/s": speed * self.recipe.batch_size}
                 self.monitor.report(state.step, progress, values)
                 reported = state.step, state.seconds
             if self.monitor and state.seconds - saved >= 60 * self.recipe.save_minutes:
                 self._save()
                 saved = time.monotonic() - start
 
-    def _step(self, batch: Batch, rate: float) -> Batch:
+    def _step(self, batch: Batch, lr: float) -> Batch:
         torch.manual_seed(hash((self.recipe.seed, self.state.step, self.accelerator.process_index)))
         for group in self.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = lr
         losses = self.model(batch)
         self.accelerator.backward(sum(losses.values()))
-        self.accelerator.clip_grad_norm_(self.trained, _MAX_GRADIENT_NORM)
+        self.accelerator.clip_grad_norm_(self.trainable, _MAX_GRADIENT_NORM)
         with self.accelerator.autocast():  # for Muon's matrix products
             self.optimizer.step()
         self.optimizer.zero_grad()
-        self.state.average.update(self.state.step)
+        self.state.ema.update(self.state.step)
         return losses
 
     def _progress(self) -> float:
-        """The share of the run that is done."""
+        """The fraction of the run that is done; with `minutes`, by rank 0's clock."""
         recipe, state = self.recipe, self.state
         if not recipe.minutes:
-            steps = recipe.steps or math.ceil((recipe.epochs or 0) * self.feed.steps_per_epoch)
+            steps = recipe.steps or math.ceil((recipe.epochs or 0) * self.loader.steps_per_epoch)
             return state.step / steps
-        share = state.seconds / (60 * recipe.minutes)
+        progress = state.seconds / (60 * recipe.minutes)
         if self.accelerator.num_processes == 1:
-            return share
-        return float(broadcast(torch.tensor(share, device=self.accelerator.device)))  # one clock
+            return progress
+        return float(broadcast(torch.tensor(progress, device=self.accelerator.device)))
 
     def _save(self) -> None:
         assert self.monitor
-        net = self.state.average.result()
-        weights.save(self.output / LATEST, net, self.info)  # refuses NaN
+        net = self.state.ema.export()
+        weights.save(self.output / LATEST, net, self.info)  # raises on NaN
         self.state.save(self.output / CHECKPOINT)
         self.monitor.validate(self.state.step, net)

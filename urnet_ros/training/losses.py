@@ -1,4 +1,4 @@
-"""What a recipe minimises."""
+"""The training losses."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from urnet_ros.training.structure_loss import structure_loss
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    """A mean over all pixels, labelled or not, so that it splits evenly over processes."""
+    """Averaged over all pixels, labelled or not, so that it splits evenly over processes."""
     return -(target * logits.log_softmax(1)).sum(1).mean()
 
 
@@ -25,15 +25,15 @@ LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 def depth_loss(estimate: Tensor, truth: Tensor) -> Tensor:
-    """Log-depth error, and its change between neighbours, which keeps planes flat."""
+    """L1 on log depth, plus a gradient-matching term that keeps planes flat."""
     truth = F.interpolate(truth, estimate.shape[2:], mode="nearest-exact")
     valid = truth != 0
     error = estimate.float() - truth
     loss = (error.abs() * valid).mean()
-    for gap in (1, 4):
+    for step in (1, 4):
         for e, v in ((error, valid), (error.mT, valid.mT)):
-            change = (e[..., gap:] - e[..., :-gap]).abs() * (v[..., gap:] & v[..., :-gap])
-            loss = loss + change.mean() * 4 / gap**0.5
+            gradient = (e[..., step:] - e[..., :-step]).abs() * (v[..., step:] & v[..., :-step])
+            loss = loss + gradient.mean() * 4 / step**0.5
     return loss
 
 
@@ -50,7 +50,7 @@ class Objective(nn.Module):
             raise ValueError("loss.depth must be above 0 for a teacher, and 0 for other models")
         self.net, self.recipe = net, recipe
         self.register_buffer("class_weights", class_weights.view(-1, 1, 1))
-        # The two last stages predict the teacher's features. From zero, they upset no trained net.
+        # The last two stages regress the teacher's features. Zero init spares pretrained weights.
         features = example["features"].shape[1] if "features" in example else 0
         widths = net.encoder.widths[-2:] if features else ()
         self.adapters = nn.ModuleList(nn.Conv2d(width, features, 1) for width in widths)
@@ -58,9 +58,9 @@ class Objective(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, batch: Batch) -> Batch:
-        """Each loss by name, weighted."""
-        given = (batch[key] for key in ("rgb", "depth", "tokens") if key in batch)
-        inputs = (x.contiguous(memory_format=torch.channels_last) for x in given)
+        """The weighted losses, by name."""
+        tensors = (batch[key] for key in ("rgb", "depth", "tokens") if key in batch)
+        inputs = (x.contiguous(memory_format=torch.channels_last) for x in tensors)
         features = self.net.encoder(*inputs)
         losses = {"labels": self.label_loss(self.net.decoder(features), batch["target"])}
         if weight := self.recipe.loss.depth:
@@ -68,8 +68,8 @@ class Objective(nn.Module):
             losses["depth"] = weight * depth_loss(estimate, batch["true_depth"])
         if self.recipe.distill and self.adapters:
             pairs = zip(self.adapters, features[-2:], strict=True)
-            guesses = [resize(adapt(x), batch["features"].shape[2:]) for adapt, x in pairs]
-            error = F.mse_loss(guesses[0].float() + guesses[1], batch["features"])
+            predicted = [resize(adapt(x), batch["features"].shape[2:]) for adapt, x in pairs]
+            error = F.mse_loss(predicted[0].float() + predicted[1], batch["features"])
             losses["features"] = self.recipe.distill.feature_weight * error
         return losses
 

@@ -1,4 +1,4 @@
-"""What a run shows: a progress bar, TensorBoard curves, and overlays."""
+"""Training logs: a progress bar, TensorBoard curves, and overlays."""
 
 import logging
 from pathlib import Path
@@ -13,7 +13,7 @@ from urnet_ros.labels.label_set import LabelSet, Segmentation
 from urnet_ros.nets import Network
 from urnet_ros.nets.layers import resize
 from urnet_ros.stream.scene import Scene
-from urnet_ros.training.loading.file_samples import Files, in_order
+from urnet_ros.training.loading.file_samples import FileSamples, ordered_indices
 
 _OVERLAYS = 4
 
@@ -21,10 +21,10 @@ log = logging.getLogger(__name__)
 
 
 class Monitor:
-    """Reports on a run. Its validation is a quick guide; `urnet eval` gives the real score."""
+    """Logs a run. Its validation score is approximate; `urnet eval` gives the exact one."""
 
-    def __init__(self, folder: Path, label_set: LabelSet, shown: Files, scored: bool) -> None:
-        self.label_set, self.shown, self.scored = label_set, shown, scored
+    def __init__(self, folder: Path, label_set: LabelSet, files: FileSamples, scored: bool) -> None:
+        self.label_set, self.files, self.scored = label_set, files, scored
         self.writer = SummaryWriter(str(folder))
         self.bar = Progress(*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
         self.task = self.bar.add_task("Training", total=1, note="")
@@ -42,9 +42,9 @@ class Monitor:
 
     @torch.no_grad()
     def validate(self, step: int, net: Network) -> None:
-        """Draw the first samples, and score them all if they are a validation set."""
-        confusion, files = Confusion(len(self.label_set.names)), self.shown
-        order = in_order(len(files) if self.scored else min(len(files), _OVERLAYS))
+        """Log overlays of the first samples, and score all samples if they are a validation set."""
+        confusion, files = Confusion(len(self.label_set.names)), self.files
+        order = ordered_indices(len(files) if self.scored else min(len(files), _OVERLAYS))
         overlays: list[np.ndarray] = []
         for batch in files.batches(order):
             logits = net(files.normalise.color(batch["rgb"].float()), batch["depth"].float())

@@ -1,4 +1,4 @@
-"""Optimisers, their schedule, and the running average of the weights."""
+"""Optimisers, the learning-rate schedule, and the EMA of the weights."""
 
 import copy
 import math
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from urnet_ros.nets import Network
-from urnet_ros.training.recipe import Optimizer
+from urnet_ros.training.recipe import OptimizerConfig
 
 _MOMENTUM = 0.95
 
@@ -29,16 +29,16 @@ class Muon(torch.optim.AdamW):
 
 
 def _muon_step(group: dict[str, Any]) -> None:
-    matrices, rate = group["params"], group["lr"]
+    matrices, lr = group["params"], group["lr"]
     gradient = torch.stack([matrix.grad.flatten(1) for matrix in matrices])
     group["momentum"].lerp_(gradient, 1 - _MOMENTUM)
     update = _orthogonalise(gradient.lerp_(group["momentum"], _MOMENTUM))
-    scale = 0.2 * max(update.shape[1:]) ** 0.5  # as large as an AdamW step: one rate serves both
+    scale = 0.2 * max(update.shape[1:]) ** 0.5  # matches AdamW's update RMS, to share its lr
     steps = [x.view(matrices[0].shape) for x in update.float().contiguous()]
-    torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
-    torch._foreach_add_(matrices, steps, alpha=-rate * scale)
+    torch._foreach_mul_(matrices, 1 - lr * group["weight_decay"])
+    torch._foreach_add_(matrices, steps, alpha=-lr * scale)
     for matrix in matrices:
-        matrix.grad = None  # AdamW passes over these.
+        matrix.grad = None  # AdamW skips these.
 
 
 def _orthogonalise(x: Tensor) -> Tensor:
@@ -52,53 +52,53 @@ def _orthogonalise(x: Tensor) -> Tensor:
     return x
 
 
-def make_optimizer(model: nn.Module, settings: Optimizer) -> torch.optim.Optimizer:
-    """Norms and biases do not decay. Muon takes the hidden layers' matrices."""
-    plain, decayed, hidden = [], [], defaultdict(list)
+def make_optimizer(model: nn.Module, settings: OptimizerConfig) -> torch.optim.Optimizer:
+    """No weight decay on norms and biases. Muon updates the hidden layers' matrices."""
+    no_decay, decay, hidden = [], [], defaultdict(list)
     for name, parameter in model.named_parameters():
         if not parameter.requires_grad:
             continue
         is_output = "classifier" in name or "adapters" in name
         if parameter.ndim < 2:
-            plain.append(parameter)
+            no_decay.append(parameter)
         elif settings.name == "adamw" or is_output or min(parameter.shape[:2]) < 8:
-            decayed.append(parameter)
+            decay.append(parameter)
         else:
             hidden[parameter.shape].append(parameter)
-    groups: list[dict[str, Any]] = [{"params": plain, "weight_decay": 0.0}, {"params": decayed}]
-    for same in hidden.values():
-        groups.append({"params": same, "momentum": torch.stack([*same]).detach().flatten(2) * 0})
+    groups: list[dict[str, Any]] = [{"params": no_decay, "weight_decay": 0.0}, {"params": decay}]
+    for group in hidden.values():
+        groups.append({"params": group, "momentum": torch.stack([*group]).detach().flatten(2) * 0})
     return Muon(groups, settings.learning_rate, weight_decay=settings.weight_decay, foreach=True)
 
 
-def learning_rate(settings: Optimizer, progress: float) -> float:
-    """The rate when a share `progress` of the run is done."""
-    rise = min(1.0, 0.02 + progress / settings.warmup) if settings.warmup else 1.0
+def learning_rate(settings: OptimizerConfig, progress: float) -> float:
+    """The learning rate when a fraction `progress` of the run is done."""
+    warmup = min(1.0, 0.02 + progress / settings.warmup) if settings.warmup else 1.0
     if settings.schedule == "cosine":
-        return settings.learning_rate * rise * (1 + math.cos(math.pi * progress)) / 2
-    return settings.learning_rate * rise * (1 - progress) ** settings.power
+        return settings.learning_rate * warmup * (1 + math.cos(math.pi * progress)) / 2
+    return settings.learning_rate * warmup * (1 - progress) ** settings.power
 
 
-class Average:
-    """An exponential moving average of a network."""
+class ModelEma:
+    """An exponential moving average (EMA) of a network's weights."""
 
-    def __init__(self, net: Network, decay: float, keep: float) -> None:
+    def __init__(self, net: Network, decay: float, keep_init: float) -> None:
         self.net, self.decay = copy.deepcopy(net).eval().requires_grad_(False), decay
-        self._live, self._mean = _floats(net), _floats(self.net)
-        self._start, self._keep = [x.clone() for x in self._mean if keep], keep
+        self._model, self._ema = _float_state(net), _float_state(self.net)
+        self._init, self._keep_init = [x.clone() for x in self._ema if keep_init], keep_init
 
-    def result(self) -> Network:
-        """The average, moved back towards the start: a run on few images forgets the others."""
-        if not self._keep:
+    def export(self) -> Network:
+        """The EMA, interpolated towards the initial weights to limit forgetting on small data."""
+        if not self._keep_init:
             return self.net
         net = copy.deepcopy(self.net)
-        torch._foreach_lerp_(_floats(net), self._start, self._keep)
+        torch._foreach_lerp_(_float_state(net), self._init, self._keep_init)
         return net
 
     def update(self, step: int) -> None:
-        """Early on it follows closely, so that a short run forgets its random start."""
-        torch._foreach_lerp_(self._mean, self._live, 1 - min(self.decay, step / (step + 20)))
+        """The decay warms up, so that the random initialisation fades in a short run too."""
+        torch._foreach_lerp_(self._ema, self._model, 1 - min(self.decay, step / (step + 20)))
 
 
-def _floats(net: Network) -> list[Tensor]:
+def _float_state(net: Network) -> list[Tensor]:
     return [x for x in net.own_state().values() if x.is_floating_point()]

@@ -19,8 +19,8 @@ from pydantic import (
 
 from urnet_ros.utils.resources import resource
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Side = Annotated[int, Field(ge=32, le=2048)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+ImageSide = Annotated[int, Field(ge=32, le=2048)]
 _LENGTHS = ("steps", "epochs", "minutes")
 
 
@@ -28,52 +28,52 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Optimizer(_Section):
-    """How weights move. `warmup` is a share of the run."""
+class OptimizerConfig(_Section):
+    """The optimiser and its schedule. `warmup` is a fraction of the run."""
 
     name: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
-    warmup: Share = 0.03
+    warmup: Fraction = 0.03
     schedule: Literal["poly", "cosine"] = "poly"
     power: NonNegativeFloat = 1.0
 
 
 class Loss(_Section):
-    """Labels are compared at 1/`stride` of the input's size."""
+    """The loss is computed at 1/`stride` of the input's size."""
 
     name: str = "cross_entropy"
     stride: Literal[1, 2, 4, 8] = 4
-    class_balance: Share = 0.0  # a class weighs its frequency to the minus this power
-    smoothing: Share = 0.0
-    depth: NonNegativeFloat = 0.0  # weight of a teacher's depth head
+    class_balance: Fraction = 0.0  # class weight = frequency ** -class_balance
+    smoothing: Fraction = 0.0
+    depth: NonNegativeFloat = 0.0  # weight of the loss on a teacher's depth head
 
 
 class Augment(_Section):
-    """The defaults only mirror; `recipes/supervised.yaml` imitates a robot's camera."""
+    """The defaults only flip; `recipes/supervised.yaml` simulates a robot's camera."""
 
-    crop: Annotated[float, Field(ge=0.25, le=1)] = 1.0  # share of each side that a step sees
-    flip: Share = 0.5
+    crop: Annotated[float, Field(ge=0.25, le=1)] = 1.0  # random crop: fraction of each side
+    flip: Fraction = 0.5
     zoom: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)
     rotate: NonNegativeFloat = 0.0  # degrees
     tilt: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # change of scale from centre to top
-    low_camera: Share = 0.0  # chance of a low view, or else a close-up; see `View`
-    wide: Share = 0.0  # chance of a padded 16:9 frame
-    color: Share = 0.0  # strength of exposure, white balance, blur and noise
-    depth_noise: Share = 0.0  # strength of scale error, ripple and quantisation
-    holes: Share = 0.0  # chance of a stereo camera's holes
-    no_depth: Share = 0.0  # chance of no depth at all
+    low_camera: Fraction = 0.0  # probability of a low view or a close-up; see `RandomView`
+    wide: Fraction = 0.0  # probability of a padded 16:9 frame
+    color: Fraction = 0.0  # strength of exposure, white balance, blur and noise
+    depth_noise: Fraction = 0.0  # strength of scale error, ripple and quantisation
+    holes: Fraction = 0.0  # probability of a stereo camera's holes
+    no_depth: Fraction = 0.0  # probability of no depth at all
     grey_for_depth: bool = False  # both streams read the colour image, as in RGB pretraining
-    cutmix: Share = 0.0
-    views: PositiveInt | None = None  # of each image, kept with a frozen backbone's tokens
+    cutmix: Fraction = 0.0
+    views: PositiveInt | None = None  # per image, cached with a frozen backbone's tokens
 
 
 class Distill(_Section):
-    """Learning from a teacher's labels and features, on labelled and unlabelled images."""
+    """Distillation from a teacher's logits and features, on labelled and unlabelled images."""
 
     teacher: str = "dinov2-b"
-    unlabelled_share: Share = 0.875  # of each batch
-    label_trust: Share = 0.7  # where a pixel has a label; the teacher has the rest
+    unlabelled_share: Fraction = 0.875  # of each batch
+    label_trust: Fraction = 0.7  # weight of a pixel's label; the teacher gets the rest
     feature_weight: NonNegativeFloat = 1.0
     feature_width: PositiveInt = 192
     photo_aspect: PositiveFloat | None = None  # true width / height of squashed photographs
@@ -85,17 +85,17 @@ class Recipe(_Section):
     architecture: str = "urnet-t"
     options: dict[str, Any] = {}
     init: str | None = None
-    keep_init: Share = 0.0  # share of `init` in the saved weights
-    input_size: tuple[Side, Side] = (288, 384)
+    keep_init: Fraction = 0.0  # weight of `init` in the saved model
+    input_size: tuple[ImageSide, ImageSide] = (288, 384)
     batch_size: Annotated[int, Field(ge=2)] = 8  # over all processes
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None
     minutes: PositiveFloat | None = None
-    optimizer: Optimizer = Optimizer()
+    optimizer: OptimizerConfig = OptimizerConfig()
     loss: Loss = Loss()
     augment: Augment = Augment()
     distill: Distill | None = None
-    ema: Share = 0.999
+    ema: Fraction = 0.999
     precision: Literal["auto", "float32"] = "auto"
     compile: bool = False
     save_minutes: NonNegativeFloat = 5.0
@@ -110,7 +110,7 @@ class Recipe(_Section):
         if sum(getattr(self, name) is not None for name in _LENGTHS) != 1:
             raise ValueError("expected exactly one of steps, epochs and minutes")
         if self.distill and self.augment.views:
-            raise ValueError("augment.views does not go with distill")
+            raise ValueError("augment.views cannot be combined with distill")
         if self.keep_init and not self.init:
             raise ValueError("keep_init needs init")
         return self
@@ -126,19 +126,19 @@ def load_recipe(name: str | Path, overrides: Sequence[str] = (), **changes: Any)
     except yaml.YAMLError as error:
         raise ValueError(f"recipe {name} is not valid YAML: {error}") from None
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise ValueError(f"recipe {name}: {'; '.join(faults)}") from None
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise ValueError(f"recipe {name}: {'; '.join(problems)}") from None
 
 
-def _read(name: Path, beside: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _read(name: Path, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     shipped = resource("recipes")
-    places = (beside / name, shipped / name, shipped / f"{name}.yaml".lower())
-    found = [path.resolve() for path in places if path.is_file()]
+    candidates = (folder / name, shipped / name, shipped / f"{name}.yaml".lower())
+    found = [path.resolve() for path in candidates if path.is_file()]
     path = next((path for path in found if path not in children), None)
     if path is None:
         names = sorted(str(p.relative_to(shipped).with_suffix("")) for p in shipped.rglob("*.yaml"))
-        fault = "extends itself" if found else f"not found; expected a file or one of {names}"
-        raise ValueError(f"recipe {name} {fault}")
+        problem = "extends itself" if found else f"not found; expected a file or one of {names}"
+        raise ValueError(f"recipe {name} {problem}")
     with path.open("rb") as file:
         settings = yaml.safe_load(file)
     if not isinstance(settings, dict) or not all(isinstance(key, str) for key in settings):
@@ -159,7 +159,7 @@ def _parse_override(override: str) -> dict[str, Any]:
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Overlay settings. A new length replaces the old one, whatever its unit."""
+    """Merge settings recursively. A new run length replaces the old one, whatever its unit."""
     new_length = any(changes.get(name) for name in _LENGTHS)
     merged = {key: x for key, x in base.items() if not (new_length and key in _LENGTHS)}
     for key, value in changes.items():

@@ -7,7 +7,7 @@ from urnet_ros.runtime.normalise import Normalisation, Normalise
 from urnet_ros.training.augment.augmenter import Augmenter
 from urnet_ros.training.augment.batch_random import BatchRandom
 from urnet_ros.training.augment.sensor_noise import degrade_depth
-from urnet_ros.training.loading.file_samples import Files
+from urnet_ros.training.loading.file_samples import FileSamples
 from urnet_ros.training.recipe import Augment, Recipe
 
 CPU = torch.device("cpu")
@@ -15,7 +15,7 @@ NORMALISE = Normalise(Normalisation())
 
 
 def augmented(dataset, size=(64, 96), **settings):
-    batch = next(Files(dataset, (64, 96), NORMALISE, CPU).batches([torch.arange(16)]))
+    batch = next(FileSamples(dataset, (64, 96), NORMALISE, CPU).batches([torch.arange(16)]))
     recipe = Recipe(steps=1, input_size=size, loss={"stride": 1}, augment={"flip": 0} | settings)
     return batch, Augmenter(recipe, dataset.label_set, NORMALISE)(
         batch, BatchRandom(0, 16, slice(None), CPU)
@@ -30,9 +30,16 @@ def test_without_augmentation_the_network_sees_the_sample(dataset):
     assert torch.equal(result["target"].argmax(1) + 1, batch["labels"][:, 0].long())
 
 
-def test_labels_follow_the_colours_through_every_move(dataset):
-    moves = {"flip": 0.5, "zoom": (0.6, 1.6), "rotate": 20, "tilt": 0.2, "wide": 0.5, "cutmix": 1}
-    _, result = augmented(dataset, **moves)
+def test_labels_follow_the_colours_through_every_transform(dataset):
+    transforms = {
+        "flip": 0.5,
+        "zoom": (0.6, 1.6),
+        "rotate": 20,
+        "tilt": 0.2,
+        "wide": 0.5,
+        "cutmix": 1,
+    }
+    _, result = augmented(dataset, **transforms)
     labelled = result["target"].sum(1) > 0
     seen = (result["rgb"] / NORMALISE.scale + NORMALISE.mean).argmax(1)  # a class has one channel
     assert 0.5 < labelled.float().mean() < 1

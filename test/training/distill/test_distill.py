@@ -14,8 +14,8 @@ from urnet_ros.runtime.normalise import Normalisation, Normalise
 from urnet_ros.training.distill.adapt import split
 from urnet_ros.training.distill.photos import open_photos
 from urnet_ros.training.distill.teacher import Teacher
-from urnet_ros.training.loading.file_samples import Files
-from urnet_ros.training.loading.sample_cache import keep
+from urnet_ros.training.loading.file_samples import FileSamples
+from urnet_ros.training.loading.sample_cache import cache_samples
 from urnet_ros.training.loop import train
 from urnet_ros.training.recipe import Distill
 
@@ -23,7 +23,7 @@ CPU = torch.device("cpu")
 
 
 def files_of(dataset):
-    return Files(dataset, (64, 96), Normalise(Normalisation()), CPU)
+    return FileSamples(dataset, (64, 96), Normalise(Normalisation()), CPU)
 
 
 @pytest.fixture(scope="module")
@@ -67,14 +67,14 @@ def test_a_batch_without_room_for_photographs_is_refused(quick, dataset, photos,
 
 def test_a_teacher_of_other_classes_is_refused(quick, trained, dataset, tmp_path):
     other = replace(dataset, label_set=LabelSet.from_names(list("abcd")))
-    with pytest.raises(ValueError, match="other classes"):
+    with pytest.raises(ValueError, match="different classes"):
         train(quick("distill", distill={"teacher": str(trained)}), tmp_path, other)
 
 
-def test_a_cache_that_was_cut_short_goes_on_where_it_stopped(dataset, tmp_path):
+def test_a_cache_that_was_interrupted_resumes_where_it_stopped(dataset, tmp_path):
     files, sizes = files_of(replace(dataset, names=list(dataset.names) * 3)), []
 
-    def compute(batch, first):
+    def transform(batch, first):
         sizes.append(len(batch["rgb"]))
         if sum(sizes) > 33 and not resumed:
             raise KeyboardInterrupt
@@ -82,13 +82,13 @@ def test_a_cache_that_was_cut_short_goes_on_where_it_stopped(dataset, tmp_path):
 
     resumed = False
     with pytest.raises(KeyboardInterrupt):
-        keep(files, compute, tmp_path / "cache")
+        cache_samples(files, transform, tmp_path / "cache")
     resumed, sizes = True, []
-    store = keep(files, compute, tmp_path / "cache")
+    cache = cache_samples(files, transform, tmp_path / "cache")
     assert sum(sizes) == 1 + 16  # an example, then only what was missing
     everything = [torch.arange(48)]
     expected = next(files.batches(everything)) | {"index": everything[0]}
-    torch.testing.assert_close(next(store.batches(everything)), expected)
+    torch.testing.assert_close(next(cache.batches(everything)), expected)
 
 
 def test_adapting_raises_agreement_with_the_teacher(quick, trained, rooms, dataset, tmp_path):

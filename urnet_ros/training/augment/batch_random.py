@@ -9,26 +9,26 @@ from urnet_ros.nets.layers import resize
 
 
 class BatchRandom:
-    """Draws for a whole batch of `count` samples, and gives this process's `share` of them."""
+    """Draws for a global batch of `count` samples, and returns this process's `shard`."""
 
-    def __init__(self, seed: int, count: int, share: slice, device: torch.device) -> None:
+    def __init__(self, seed: int, count: int, shard: slice, device: torch.device) -> None:
         self.generator = torch.Generator(device).manual_seed(seed)
-        self.count, self.share, self.device = count, share, device
+        self.count, self.shard, self.device = count, shard, device
 
-    def between(self, low: float, high: float, shape: Sequence[int] = (1, 1, 1)) -> Tensor:
+    def uniform(self, low: float, high: float, shape: Sequence[int] = (1, 1, 1)) -> Tensor:
         values = torch.empty(self.count, *shape, device=self.device)
-        return values.uniform_(low, high, generator=self.generator)[self.share]
+        return values.uniform_(low, high, generator=self.generator)[self.shard]
 
-    def around(self, reach: float, shape: Sequence[int] = (1, 1, 1)) -> Tensor:
-        return self.between(-reach, reach, shape)
+    def symmetric(self, limit: float, shape: Sequence[int] = (1, 1, 1)) -> Tensor:
+        return self.uniform(-limit, limit, shape)
 
-    def chance(self, probability: float | Tensor) -> Tensor:
-        return self.between(0, 1) < probability
+    def bernoulli(self, probability: float | Tensor) -> Tensor:
+        return self.uniform(0, 1) < probability
 
-    def field(self, cells: int, size: Sequence[int]) -> Tensor:
-        """Smooth noise between -1 and 1, with `cells` hills across."""
-        return resize(self.around(1, (1, cells, cells)), size)
+    def smooth_noise(self, cells: int, size: Sequence[int]) -> Tensor:
+        """Smooth noise between -1 and 1, upsampled from a `cells` x `cells` grid."""
+        return resize(self.symmetric(1, (1, cells, cells)), size)
 
-    def grain(self, shape: Sequence[int]) -> Tensor:
-        """Pixel noise; one pattern serves the whole batch."""
+    def normal(self, shape: Sequence[int]) -> Tensor:
+        """Standard normal noise, shared by the whole batch."""
         return torch.randn(*shape, generator=self.generator, device=self.device)

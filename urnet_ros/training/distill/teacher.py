@@ -29,26 +29,26 @@ class Teacher:
         name = self.settings.teacher
         if student.label_set.names != self.info.label_set.names:
             raise ValueError(
-                f"the teacher {name} knows other classes than the data; train one on this data "
-                "with the recipe `dinov2-b`, and name its file as distill.teacher"
+                f"the teacher {name} has different classes from the data; train one on this data "
+                "with the recipe `dinov2-b`, and pass its file as distill.teacher"
             )
         if student.normalisation.depth != self.info.normalisation.depth:
             raise ValueError(
-                f"the teacher {name} reads {self.info.normalisation.depth} depth, "
-                f"and the model in training {student.normalisation.depth} depth"
+                f"the teacher {name} expects {self.info.normalisation.depth} depth, "
+                f"but the student expects {student.normalisation.depth} depth"
             )
 
     @torch.no_grad()
     def fit_projection(self, batches: Iterable[Batch]) -> None:
-        """Find the principal components of the last features, which are all that is kept."""
+        """Fit a PCA to the last feature map; only its top components are cached."""
         features = torch.cat([self._features(batch)[-1] for batch in batches])
         tokens = features.movedim(1, -1).flatten(0, 2).double()
         variance, axes = torch.linalg.eigh(tokens.T.cov())
         variance, axes = (x[..., -self.settings.feature_width :] for x in (variance, axes))
-        axes = axes * axes.sum(0).sign()  # An eigenvector's sign is arbitrary; a resumed run's not.
-        # Half whitened, so that the first few components do not drown the others.
-        spread = variance.clamp(min=1e-6).sqrt()
-        weight = (axes / (spread * spread.mean()).sqrt()).T
+        axes = axes * axes.sum(0).sign()  # Fix the arbitrary signs, so that a resumed run matches.
+        # Half whitened, so that the first few components do not dominate.
+        std = variance.clamp(min=1e-6).sqrt()
+        weight = (axes / (std * std.mean()).sqrt()).T
         self.projection = weight[..., None, None].float(), (-weight @ tokens.mean(0)).float()
 
     @torch.no_grad()
@@ -56,10 +56,10 @@ class Teacher:
         size = batch["rgb"].shape[2:]
         features = self._features(batch)
         logits = resize(self.net.decoder(features), [math.ceil(side / 4) for side in size])
-        added = {"logits": logits.half(), "depth": self._depth(batch["depth"], features)}
+        outputs = {"logits": logits.half(), "depth": self._depth(batch["depth"], features)}
         if self.projection:
-            added["features"] = F.conv2d(features[-1].float(), *self.projection).half()
-        return batch | added
+            outputs["features"] = F.conv2d(features[-1].float(), *self.projection).half()
+        return batch | outputs
 
     def _features(self, batch: Batch) -> list[Tensor]:
         size = self._input_size(batch["rgb"].shape[2:])
@@ -68,7 +68,7 @@ class Teacher:
         return self.net.encoder(self.normalise.color(rgb).to(self.dtype), depth.to(self.dtype))
 
     def _input_size(self, size: Sequence[int]) -> list[int]:
-        """The batch's shape, with as many pixels as the teacher was trained on."""
+        """The batch's aspect ratio, at as many pixels as the teacher was trained on."""
         scale = math.sqrt(math.prod(self.info.input_size) / math.prod(size))
         return [round(side * scale) for side in size]
 

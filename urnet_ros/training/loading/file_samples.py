@@ -1,4 +1,4 @@
-"""Batches from a data set's files, and the order in which they come."""
+"""Batches decoded from a data set's files, index samplers, and the data fingerprint."""
 
 import hashlib
 import math
@@ -23,13 +23,13 @@ from urnet_ros.utils.parallel import parallel_map, prefetch
 # A teacher adds logits and features. Each is N x C x height x width, of its own resolution.
 Batch = dict[str, Tensor]
 
-_FINGERPRINTED = 1000
-_CHUNK = 32 if torch.cuda.is_available() else 2  # On a CPU, more would not fit its cache.
+_FINGERPRINT_SAMPLES = 1000
+_CHUNK = 32 if torch.cuda.is_available() else 2  # More would overflow a CPU's cache.
 
 
 @dataclass(frozen=True)
-class Files:
-    """A data set's samples, all stretched to `size` so that they stack; `aspect` undoes that."""
+class FileSamples:
+    """A data set's samples, resized to `size` for collation; `aspect` keeps their true shape."""
 
     dataset: Dataset
     size: tuple[int, int]
@@ -45,15 +45,15 @@ class Files:
         with ThreadPoolExecutor() as pool:
             submitted = (pool.map(self._read, indices.tolist()) for indices in order)
             with closing(prefetch(submitted, 1)) as pending:
-                yield from (self._stack(list(samples)) for samples in pending)
+                yield from (self._collate(list(samples)) for samples in pending)
 
     def _read(self, index: int) -> dict[str, np.ndarray]:
         sample, size = self.dataset[index], self.size[::-1]
         height, width = sample.rgb.shape[:2]
         depth = to_metres(sample.depth) if self.dataset.metric else sample.depth.astype(np.float32)
-        smooth = cv2.INTER_AREA if width > size[0] else cv2.INTER_LINEAR
+        method = cv2.INTER_AREA if width > size[0] else cv2.INTER_LINEAR
         arrays = {
-            "rgb": cv2.resize(sample.rgb, size, interpolation=smooth).transpose(2, 0, 1),
+            "rgb": cv2.resize(sample.rgb, size, interpolation=method).transpose(2, 0, 1),
             "depth": cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)[None],
             "aspect": np.full((1, 1, 1), self.aspect or width / height, np.float32),
         }
@@ -64,7 +64,7 @@ class Files:
             arrays["labels"] = np.where(ids == UNLABELLED, 0, ids + 1).astype(np.uint8)[None]
         return arrays
 
-    def _stack(self, samples: list[dict[str, np.ndarray]]) -> Batch:
+    def _collate(self, samples: list[dict[str, np.ndarray]]) -> Batch:
         batch = {
             key: torch.from_numpy(np.stack([sample[key] for sample in samples])).to(self.device)
             for key in samples[0]
@@ -72,12 +72,12 @@ class Files:
         return batch | {"depth": self.normalise.depth(batch["depth"]).half()}
 
 
-def digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+def digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 def fingerprint(dataset: Dataset) -> str:
-    """Tell data sets apart by their classes, their names, and the content of many samples."""
+    """Hash a data set's classes, its sample names, and the content of many samples."""
 
     def checksums(index: int) -> list[int]:
         sample = dataset[index]
@@ -85,23 +85,23 @@ def fingerprint(dataset: Dataset) -> str:
             zlib.crc32(np.asarray(x).tobytes()) for x in (sample.rgb, sample.depth, sample.labels)
         ]
 
-    chosen = range(0, len(dataset), math.ceil(len(dataset) / _FINGERPRINTED))
+    chosen = range(0, len(dataset), math.ceil(len(dataset) / _FINGERPRINT_SAMPLES))
     return digest(dataset.label_set.names, list(dataset.names), *parallel_map(checksums, chosen))
 
 
-def in_order(count: int, start: int = 0) -> list[Tensor]:
+def ordered_indices(count: int, start: int = 0) -> list[Tensor]:
     """Indices from `start` to `count`, in chunks."""
     return list(torch.arange(start, count).split(_CHUNK)) if start < count else []
 
 
-def shuffled(count: int, size: int, seed: int, step: int, share: slice) -> Iterator[Tensor]:
-    """One process's `share` of endless batches from `step` on; an epoch has each sample once."""
+def shuffled_indices(count: int, size: int, seed: int, step: int, shard: slice) -> Iterator[Tensor]:
+    """This rank's `shard` of endless batches from `step` on; an epoch has each sample once."""
     epoch, offset = divmod(step * size, count)
-    waiting = torch.empty(0, dtype=torch.long)
+    queue = torch.empty(0, dtype=torch.long)
     while True:
-        while len(waiting) < size:
+        while len(queue) < size:
             order = np.random.default_rng([seed, epoch]).permutation(count)
-            waiting = torch.cat([waiting, torch.from_numpy(order[offset:])])
+            queue = torch.cat([queue, torch.from_numpy(order[offset:])])
             epoch, offset = epoch + 1, 0
-        yield waiting[:size][share]
-        waiting = waiting[size:]
+        yield queue[:size][shard]
+        queue = queue[size:]

@@ -1,4 +1,4 @@
-"""Samples that are computed once and then kept, in GPU memory or on disk."""
+"""A cache of precomputed samples, in GPU memory or memory-mapped on disk."""
 
 import logging
 import math
@@ -10,16 +10,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from urnet_ros.training.loading.file_samples import Batch, Files, in_order
+from urnet_ros.training.loading.file_samples import Batch, FileSamples, ordered_indices
 from urnet_ros.utils.parallel import with_progress
 
-_GPU_SHARE = 0.75  # of its free memory; training needs the rest
+_GPU_FRACTION = 0.75  # of its free memory; training needs the rest
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Store:
+class CachedSamples:
     """All samples of a source, as tensors."""
 
     tensors: Batch
@@ -34,38 +34,38 @@ class Store:
             yield {key: x[indices].to(self.device) for key, x in self.tensors.items()}
 
 
-Source = Files | Store
-Compute = Callable[[Batch, int], Batch]  # from some samples, and the index of the first
+SampleSource = FileSamples | CachedSamples
+Transform = Callable[[Batch, int], Batch]  # (batch, index of its first sample)
 
 
-def keep(files: Files, compute: Compute, folder: Path | None = None) -> Source:
-    """Keep `compute`'s results on the GPU if they fit, else in `folder`, resuming what is there.
+def cache_samples(files: FileSamples, fn: Transform, folder: Path | None = None) -> SampleSource:
+    """Cache `fn`'s outputs on the GPU if they fit, else in `folder`, where it can resume.
 
-    With room in neither, `files` comes back as it is.
+    If they do not fit and there is no folder, `files` is returned unchanged.
     """
-    example = compute(next(files.batches(in_order(1))), 0)
+    example = fn(next(files.batches(ordered_indices(1))), 0)
     shapes = {key: (len(files), *x.shape[1:]) for key, x in example.items()}
     needed = len(files) * sum(x.nbytes for x in example.values())
-    if files.device.type == "cuda" and needed < _GPU_SHARE * torch.cuda.mem_get_info()[0]:
+    if files.device.type == "cuda" and needed < _GPU_FRACTION * torch.cuda.mem_get_info()[0]:
         tensors = {key: x.new_empty(shapes[key]) for key, x in example.items()}
         done = torch.zeros(1, dtype=torch.long)
     elif folder:
-        _make_room(folder, needed)
-        tensors = {key: _mapped(folder / key, shapes[key], x.dtype) for key, x in example.items()}
-        done = _mapped(folder / "done", (1,), torch.long)
+        _create_folder(folder, needed)
+        tensors = {key: _memmap(folder / key, shapes[key], x.dtype) for key, x in example.items()}
+        done = _memmap(folder / "done", (1,), torch.long)
     else:
         return files
-    order = in_order(len(files), int(done))
-    for batch in with_progress(files.batches(order), len(order), "Preparing"):
+    order = ordered_indices(len(files), int(done))
+    for batch in with_progress(files.batches(order), len(order), "Caching"):
         start, count = int(done), len(batch["rgb"])
-        for key, x in compute(batch, start).items():
+        for key, x in fn(batch, start).items():
             tensors[key][start : start + count] = x
         done += count
-    return Store(tensors, files.device)
+    return CachedSamples(tensors, files.device)
 
 
-def _make_room(folder: Path, needed: int) -> None:
-    """A mapped file that outgrows its disk kills the process, so check first."""
+def _create_folder(folder: Path, needed: int) -> None:
+    """Check the free space first: a memory-mapped file on a full disk kills the process."""
     if folder.exists():
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -73,9 +73,9 @@ def _make_room(folder: Path, needed: int) -> None:
         raise OSError(
             f"{folder} needs {needed / 1e9:.1f} GB; its disk has {free / 1e9:.1f} GB free"
         )
-    log.info("Keeping %.1f GB of prepared samples in %s", needed / 1e9, folder)
+    log.info("Caching %.1f GB of samples in %s", needed / 1e9, folder)
     folder.mkdir()
 
 
-def _mapped(path: Path, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+def _memmap(path: Path, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
     return torch.from_file(str(path), shared=True, size=math.prod(shape), dtype=dtype).view(shape)

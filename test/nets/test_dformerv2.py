@@ -52,17 +52,17 @@ def attention_by_definition(layer, x, depth, masks):
     """Equations 1 to 7 over all pairs of tokens, with complex numbers for the rotation."""
     height, width = depth.shape
     index = torch.arange(height * width)
-    place = torch.stack([index // width, index % width], 1).float()
-    distance = torch.cdist(place, place, p=1) + (depth.view(-1, 1) - depth.view(-1)).abs()
-    turn = torch.exp(1j * index[:, None, None] * torch.tensor([1, 1e-4]))
+    position = torch.stack([index // width, index % width], 1).float()
+    distance = torch.cdist(position, position, p=1) + (depth.view(-1, 1) - depth.view(-1)).abs()
+    rotation = torch.exp(1j * index[:, None, None] * torch.tensor([1, 1e-4]))
     query, key = (
-        torch.complex(*part(x).view(-1, 2, 4).chunk(2, -1)) * turn
+        torch.complex(*part(x).view(-1, 2, 4).chunk(2, -1)) * rotation
         for part in (layer.query, layer.key)
     )
-    likeness = torch.einsum("ihc,jhc->hij", query, key.conj()).real / 2
-    weight = likeness.exp() * torch.tensor(RATES).view(2, 1, 1) ** distance
+    similarity = torch.einsum("ihc,jhc->hij", query, key.conj()).real / 2
+    weight = similarity.exp() * torch.tensor(RATES).view(2, 1, 1) ** distance
     mixed = layer.value(x).view(-1, 2, 4)
-    for mask in masks(place[:, None] == place):
+    for mask in masks(position[:, None] == position):
         mixed = torch.einsum("hij,jhc->ihc", F.normalize(weight * mask, p=1, dim=2), mixed)
     image = layer.value(x).T.reshape(8, height, width)
     local = F.conv2d(image, layer.local.weight, layer.local.bias, padding=2, groups=8)
@@ -71,7 +71,7 @@ def attention_by_definition(layer, x, depth, masks):
 
 @pytest.mark.parametrize("by_axis", [True, False])
 def test_attention_follows_the_equations(by_axis, monkeypatch):
-    monkeypatch.setattr(geometry_attention, "QUERIES_AT_ONCE", 4)
+    monkeypatch.setattr(geometry_attention, "QUERY_CHUNK", 4)
     layer = GeometryAttention(8, 2, GeometryPrior(RATES, "both", "memory"), by_axis)
     tokens, depth = torch.randn(2, 15, 8), 3 * torch.rand(2, 3, 5)
     masks = (lambda same: same.unbind(2)) if by_axis else (lambda same: [True])

@@ -52,7 +52,7 @@ def test_fusing_leaves_one_convolution_for_each_token_mixer_and_no_norm(net):
     modules = list(fuse(net).modules())
     kernels = [m.kernel_size for m in modules if isinstance(m, nn.Conv2d) and m.groups > 1]
     assert kernels.count((7, 7)) == 2 * (3 + 4 + 6 + 3)
-    assert set(kernels) == {(7, 7), (3, 3)}  # The 3x3 ones shrink stages and feed the decoder.
+    assert set(kernels) == {(7, 7), (3, 3)}  # The 3x3 ones downsample stages and feed the decoder.
     assert not any(isinstance(m, nn.BatchNorm2d) for m in modules)
     assert len(list(net.modules())) == before
 

@@ -139,7 +139,7 @@ def test_a_pretrained_encoder_is_kept_but_labels_nothing(imported):
     path = imported({"state_dict": tensors, "args": argparse.Namespace(lr=1e-3)})
     first = weights.load(path)[0].encoder.stages[0].entry[0].conv.weight
     assert torch.allclose(first, tensors["patch_embed.proj.0.weight"], atol=1e-3)
-    with pytest.raises(ValueError, match="encoder alone"):
+    with pytest.raises(ValueError, match="has no decoder"):
         Segmenter(path, backend="torch")
 
 
@@ -147,7 +147,7 @@ def test_a_pretrained_encoder_is_kept_but_labels_nothing(imported):
     ("content", "message"),
     [
         (lambda: {"model": Path("no tensor")}, "holds objects other than weights"),
-        (lambda: [1, 2], "not a whole DFormerv2 checkpoint"),
+        (lambda: [1, 2], "not a complete DFormerv2 checkpoint"),
         (lambda: {"backbone.stages.0.0.attn.q.weight": torch.ones(1)}, "not a DFormerv2 S, B or L"),
         (
             lambda: {k: x for k, x in checkpoint().items() if "ham_in" not in k},

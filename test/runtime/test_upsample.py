@@ -17,7 +17,7 @@ def smooth_logits(classes=4, gain=5):
 
 @pytest.mark.parametrize("frame", [(64, 96), (480, 640), (480, 848), (500, 200), (1080, 1920)])
 @pytest.mark.parametrize("gain", [1, 30])
-def test_labels_follow_the_enlarged_logits(frame, gain):
+def test_labels_follow_the_upsampled_logits(frame, gain):
     logits, box = smooth_logits(gain=gain), Box.centred(frame, CANVAS)
     exact = upsample_logits(logits, box).argmax(0)
     assert (upsample_labels(logits, box) == exact).mean() > 0.995

@@ -10,14 +10,14 @@ from torch import nn
 from urnet_ros.nets.decoders import HamDecoder, MLPDecoder, NoDecoder
 from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL, DFormerV2Encoder
 from urnet_ros.nets.dinov2 import DinoEncoder, TeacherDecoder
-from urnet_ros.nets.layers import Classifier
+from urnet_ros.nets.layers import ClassifierHead
 from urnet_ros.nets.network import Encoder, Network, fuse
 from urnet_ros.nets.urnet.pmd import PMD
 from urnet_ros.nets.urnet.urnet_encoder import URNetEncoder
 
 __all__ = ["ARCHITECTURES", "DECODERS", "Network", "build", "fuse"]
 
-# Each name's encoder, and the decoder that it has unless another is asked for.
+# Each architecture's encoder and default decoder.
 ARCHITECTURES: dict[str, tuple[Callable[..., Encoder], str]] = {
     "urnet-t": (partial(URNetEncoder, (48, 96, 192, 384), (3, 4, 6, 3)), "pmd"),
     "urnet-s": (partial(URNetEncoder, (56, 112, 224, 448), (5, 6, 18, 3)), "pmd"),
@@ -30,13 +30,13 @@ ARCHITECTURES: dict[str, tuple[Callable[..., Encoder], str]] = {
     "dinov2-b": (partial(DinoEncoder, "facebook/dinov2-base"), "teacher"),
 }
 
-# Each is made from the encoder's widths, the number of classes and, if given, its own width.
+# Each takes the encoder's widths, the number of classes and, optionally, its own width.
 DECODERS: dict[str, Callable[..., nn.Module]] = {
     "pmd": PMD,
     "ham": HamDecoder,
     "mlp": MLPDecoder,
     "teacher": TeacherDecoder,
-    "classifier": Classifier,
+    "classifier": ClassifierHead,
     "none": NoDecoder,
 }
 
@@ -70,7 +70,7 @@ def build(
 
 
 def _make(name: str, make: Callable[..., Any], /, **options: Any) -> Any:
-    """Call `make`, after refusing options that it lacks and values outside a `Literal`."""
+    """Call `make`, after rejecting unknown options and values outside a `Literal`."""
     known = inspect.signature(make).parameters
     for option, value in options.items():
         if option not in known:

@@ -9,8 +9,8 @@ from torch.nn import functional as F
 from urnet_ros.nets.layers import ConvNorm, resize
 
 
-class Gather(nn.Module):
-    """Brings feature maps to the size of the first, concatenates them and applies a 1x1 layer."""
+class ResizeConcat(nn.Module):
+    """Resizes feature maps to the first one's size, concatenates them and applies a 1x1 conv."""
 
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
@@ -21,15 +21,15 @@ class Gather(nn.Module):
         return self.merge(torch.cat([resize(x, features[0].shape[2:]) for x in features], 1))
 
 
-class Factorise(nn.Module):
-    """Replaces non-negative features by a low-rank non-negative factorisation of them."""
+class NMF(nn.Module):
+    """Replaces non-negative features by their low-rank non-negative matrix factorisation (NMF)."""
 
     bases: Tensor
 
     def __init__(self, width: int, rank: int = 64) -> None:
         super().__init__()
-        # Training starts from fresh random bases, so any start will do. Inference keeps one, so
-        # that a frame always gets the same labels.
+        # Training draws new random bases at each call, so any will do. Inference uses a fixed set,
+        # so that a frame always gets the same labels.
         seeded = torch.Generator().manual_seed(0)
         self.register_buffer("bases", torch.rand(1, width, rank, generator=seeded))
 
@@ -38,16 +38,16 @@ class Factorise(nn.Module):
         bases = self.bases.float().expand(x.shape[0], -1, -1)
         bases = F.normalize(torch.rand_like(bases) if self.training else bases, dim=1)
         with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
-            shares = (pixels @ bases).softmax(-1)
+            coef = (pixels @ bases).softmax(-1)
             for _ in range(6 if self.training else 7):
-                shares = _improved(shares, bases, pixels)
-                bases = _improved(bases, shares, pixels.transpose(1, 2))
-            pixels = _improved(shares, bases, pixels) @ bases.transpose(1, 2)
+                coef = _nmf_update(coef, bases, pixels)
+                bases = _nmf_update(bases, coef, pixels.transpose(1, 2))
+            pixels = _nmf_update(coef, bases, pixels) @ bases.transpose(1, 2)
         return pixels.reshape(-1, *x.shape[2:], x.shape[1]).permute(0, 3, 1, 2).to(x.dtype)
 
 
-def _improved(left: Tensor, right: Tensor, target: Tensor) -> Tensor:
-    """Lee and Seung's update of `left`, which brings `left @ right.T` closer to `target`."""
+def _nmf_update(left: Tensor, right: Tensor, target: Tensor) -> Tensor:
+    """Lee and Seung's multiplicative update of `left`, for `left @ right.T` close to `target`."""
     return left * (target @ right) / (left @ (right.transpose(1, 2) @ right) + 1e-6)
 
 
@@ -57,9 +57,9 @@ class HamDecoder(nn.Module):
     def __init__(self, widths: Sequence[int], num_classes: int, width: int = 256) -> None:
         super().__init__()
         inner = 512  # In every published size; `width` is that of the last layer alone.
-        self.gather = Gather(widths[1:], inner)
+        self.gather = ResizeConcat(widths[1:], inner)
         self.lower = nn.Conv2d(inner, inner, 1)
-        self.factorise = Factorise(inner)
+        self.factorise = NMF(inner)
         self.upper = ConvNorm(inner, inner)
         self.align = ConvNorm(inner, width)
         self.dropout = nn.Dropout2d(0.1)
@@ -77,7 +77,7 @@ class MLPDecoder(nn.Module):
     def __init__(self, widths: Sequence[int], num_classes: int, width: int = 256) -> None:
         super().__init__()
         self.laterals = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in widths)
-        self.gather = Gather([width] * len(widths), width)
+        self.gather = ResizeConcat([width] * len(widths), width)
         self.dropout = nn.Dropout2d(0.1)
         self.classifier = nn.Conv2d(width, num_classes, 1)
 
@@ -87,10 +87,10 @@ class MLPDecoder(nn.Module):
 
 
 class NoDecoder(nn.Module):
-    """Lets a weights file hold a pretrained encoder alone."""
+    """Lets a weights file hold only a pretrained encoder."""
 
     def __init__(self, widths: Sequence[int], num_classes: int) -> None:
         super().__init__()
 
     def forward(self, features: list[Tensor]) -> Tensor:
-        raise ValueError("this model is an encoder alone; train it with --set init=FILE first")
+        raise ValueError("this model has no decoder; train it with --set init=FILE first")

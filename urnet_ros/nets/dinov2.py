@@ -13,11 +13,11 @@ from urnet_ros.nets.network import Encoder
 
 _PATCH = 14
 _LAYERS = (6, 9, 11, 12)
-_GEOMETRY = 5
+_GEOMETRY_CHANNELS = 5
 
 
 class DinoEncoder(Encoder):
-    """Gives colour and geometry at 1/4 of the input's size, and tokens of four layers."""
+    """Returns colour and geometry at 1/4 of the input's size, and the tokens of four layers."""
 
     def __init__(self, backbone: str) -> None:
         if not find_spec("transformers"):
@@ -28,10 +28,10 @@ class DinoEncoder(Encoder):
         disable_progress_bar()
         super().__init__()
         self.pretrained = Dinov2Model.from_pretrained(backbone).requires_grad_(False)
-        self.widths = (3, _GEOMETRY, self.pretrained.config.hidden_size * len(_LAYERS))
+        self.widths = (3, _GEOMETRY_CHANNELS, self.pretrained.config.hidden_size * len(_LAYERS))
 
     def forward(self, rgb: Tensor, depth: Tensor, tokens: Tensor | None = None) -> list[Tensor]:
-        """Training may pass `tokens` that it has kept: they are nearly all of the cost."""
+        """Training may pass cached `tokens`, which are nearly all of the cost."""
         tokens = self.tokens(rgb) if tokens is None else tokens
         return [F.avg_pool2d(rgb, 4, ceil_mode=True), _geometry(depth), tokens]
 
@@ -44,20 +44,20 @@ class DinoEncoder(Encoder):
 
 
 def _geometry(depth: Tensor) -> Tensor:
-    """Log depth, validity, height and two slopes, from normalised depth whose holes are 0."""
-    share = F.avg_pool2d((depth != 0).to(depth.dtype), 4, ceil_mode=True)
-    mean = F.avg_pool2d(depth, 4, ceil_mode=True) / share.clamp(min=1 / 16)
-    valid = (share > 0).to(depth.dtype)
+    """Log depth, validity, height and two gradients, from normalised depth whose holes are 0."""
+    coverage = F.avg_pool2d((depth != 0).to(depth.dtype), 4, ceil_mode=True)
+    mean = F.avg_pool2d(depth, 4, ceil_mode=True) / coverage.clamp(min=1 / 16)
+    valid = (coverage > 0).to(depth.dtype)
     rows = torch.linspace(1, -1, mean.shape[2], device=depth.device, dtype=depth.dtype)[:, None]
     height = (0.6 * mean).exp() * rows * valid
-    across = (mean[..., 2:] - mean[..., :-2]) * valid[..., 2:] * valid[..., :-2]
-    down = (mean[:, :, 2:] - mean[:, :, :-2]) * valid[:, :, 2:] * valid[:, :, :-2]
-    slopes = torch.cat([F.pad(across, [1, 1]), F.pad(down, [0, 0, 1, 1])], 1)
-    return torch.cat([mean, valid, height, (slopes * (mean.shape[2] / 6)).tanh()], 1)
+    dx = (mean[..., 2:] - mean[..., :-2]) * valid[..., 2:] * valid[..., :-2]
+    dy = (mean[:, :, 2:] - mean[:, :, :-2]) * valid[:, :, 2:] * valid[:, :, :-2]
+    gradients = torch.cat([F.pad(dx, [1, 1]), F.pad(dy, [0, 0, 1, 1])], 1)
+    return torch.cat([mean, valid, height, (gradients * (mean.shape[2] / 6)).tanh()], 1)
 
 
 class _GuidedUpsample(nn.Module):
-    """Each pixel takes its value from those of nine nearby places that look most like it."""
+    """Upsamples by a softmax over nine neighbours, weighted by their similarity in a guide."""
 
     def __init__(self, guide: int) -> None:
         super().__init__()
@@ -67,22 +67,22 @@ class _GuidedUpsample(nn.Module):
         self.preference = nn.Parameter(torch.tensor([-1.0, 0, -1, 0, 1, 0, -1, 0, -1]))
 
     def forward(self, coarse: Tensor, guide: Tensor) -> Tensor:
-        look = 4 * self.look(guide)
-        around = F.avg_pool2d(look, 3, stride=1, padding=1, count_include_pad=False)
-        distance = torch.stack([(look - x).square().sum(1) for x in _nearby(around)], 1)
+        embedding = 4 * self.look(guide)
+        local_mean = F.avg_pool2d(embedding, 3, stride=1, padding=1, count_include_pad=False)
+        distance = torch.stack([(embedding - x).square().sum(1) for x in _shifted(local_mean)], 1)
         weights = (self.preference[:, None, None] - distance).softmax(1).to(coarse.dtype)
-        values = _nearby(resize(coarse, guide.shape[2:]))
+        values = _shifted(resize(coarse, guide.shape[2:]))
         return reduce(torch.add, map(torch.mul, values, weights.split(1, 1)))
 
 
-def _nearby(x: Tensor) -> list[Tensor]:
-    """The map itself, and shifted by about half a token in eight directions."""
+def _shifted(x: Tensor) -> list[Tensor]:
+    """The map itself, and copies shifted by about half a token in eight directions."""
     padded, (height, width) = F.pad(x, [2] * 4, mode="replicate"), x.shape[2:]
     return [padded[..., i : i + height, j : j + width] for i in (0, 2, 4) for j in (0, 2, 4)]
 
 
 class _Head(nn.Module):
-    """Reads the tokens on their own grid, then enlarges the result along a fine guide's edges."""
+    """Predicts on the token grid, then upsamples along the edges of a high-resolution guide."""
 
     def __init__(self, guide: int, tokens: int, outputs: int, width: int) -> None:
         super().__init__()

@@ -26,8 +26,8 @@ class ConvNorm(nn.Module):
         return fuse_conv_bn_eval(self.conv, self.norm)
 
 
-class Classifier(nn.Module):
-    """The decoder of pretraining: one label for the whole image, as a 1x1 map."""
+class ClassifierHead(nn.Module):
+    """The pretraining head: one label for the whole image, as a 1x1 map."""
 
     def __init__(self, widths: Sequence[int], num_classes: int) -> None:
         super().__init__()

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from torch import Tensor, nn
 
-Module = TypeVar("Module", bound=nn.Module)
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 class Encoder(nn.Module):
@@ -26,12 +26,12 @@ class Network(nn.Module):
         return self.decoder(self.encoder(rgb, depth))
 
     def own_state(self) -> dict[str, Tensor]:
-        """What a weights file holds: all but a pretrained backbone, which loads by name."""
+        """The state dict of a weights file: all but a pretrained backbone, which loads by name."""
         state = self.state_dict()
         return {key: x for key, x in state.items() if not key.startswith("encoder.pretrained.")}
 
 
-def fuse(net: Module) -> Module:
+def fuse(net: ModuleT) -> ModuleT:
     """Return a faster copy of `net` that gives its evaluation-mode logits."""
     fused = copy.deepcopy(net).eval().requires_grad_(False)
     _fuse_children(fused)

@@ -1,4 +1,4 @@
-"""Turns a checkpoint by DFormerv2's authors into a weights file."""
+"""Converts an official DFormerv2 checkpoint into a weights file."""
 
 import argparse
 import pickle
@@ -13,7 +13,7 @@ from urnet_ros.data.layouts.published.sunrgbd import sun37
 from urnet_ros.labels.label_set import LabelSet, nyu40
 from urnet_ros.nets import Network
 from urnet_ros.nets.dformerv2 import dformer_encoder
-from urnet_ros.papers.dformer_tensors import Tensors, translate
+from urnet_ros.papers.dformer_tensors import StateDict, convert_state_dict
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import STRETCHED
 from urnet_ros.runtime.weights import ModelInfo
@@ -31,41 +31,41 @@ _BY_CLASS_COUNT: dict[int | None, tuple[LabelSet | None, tuple[int, int], Channe
     37: (sun37(), (530, 730), "rgb"),
     None: (None, (480, 640), "bgr"),
 }
-_NOT_LEARNT = ("factorise.bases", "num_batches_tracked")
+_OPTIONAL_BUFFERS = ("factorise.bases", "num_batches_tracked")
 
 
 def import_checkpoint(
     path: Path, output: Path, classes: Path | None = None, channels: Channels | None = None
 ) -> ModelInfo:
-    """Write `output`. An ImageNet checkpoint gives an encoder alone, for a recipe's `init`."""
+    """Write `output`. An ImageNet checkpoint gives only an encoder, for a recipe's `init`."""
     tensors = _read(path)
-    info = _describe(path, tensors, classes)
+    info = _infer_info(path, tensors, classes)
     if channels:
         info = replace(info, normalisation=replace(STRETCHED, channels=channels))
     net = info.build()
-    _fill(net, tensors, path)
+    _load_strict(net, tensors, path)
     weights.save(output, net, info)
     return info
 
 
-def _read(path: Path) -> Tensors:
+def _read(path: Path) -> StateDict:
     try:
         # Pretraining checkpoints hold their command line, which is plain data.
         with torch.serialization.safe_globals([argparse.Namespace]):
             found = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, OSError) as error:
         raise ValueError(
-            f"{path} is damaged, is no torch checkpoint, or holds objects other than weights"
+            f"{path} is damaged, is not a torch checkpoint, or holds objects other than weights"
         ) from error
     try:
         for key in ("model", "state_dict"):
             found = found.get(key, found)
-        return translate(found)
+        return convert_state_dict(found)
     except (AttributeError, KeyError, TypeError, RuntimeError) as error:
-        raise ValueError(f"{path} is not a whole DFormerv2 checkpoint ({error})") from None
+        raise ValueError(f"{path} is not a complete DFormerv2 checkpoint ({error})") from None
 
 
-def _describe(path: Path, tensors: Tensors, classes: Path | None) -> ModelInfo:
+def _infer_info(path: Path, tensors: StateDict, classes: Path | None) -> ModelInfo:
     width = len(tensors.get("encoder.stages.0.blocks.0.attention.norm.weight", ()))
     if width not in _BY_FIRST_WIDTH:
         raise ValueError(f"{path} is not a DFormerv2 S, B or L; the first DFormer is not supported")
@@ -81,12 +81,12 @@ def _describe(path: Path, tensors: Tensors, classes: Path | None) -> ModelInfo:
     return ModelInfo(name, size, label_set, normalisation, {"decoder_width": decoder_width})
 
 
-def _fill(net: Network, tensors: Tensors, path: Path) -> None:
-    """Load every tensor or none: a network that is partly random would still give labels."""
-    needed = net.state_dict()
-    for key in sorted(needed.keys() | tensors.keys()):
-        if key.endswith(_NOT_LEARNT):
+def _load_strict(net: Network, tensors: StateDict, path: Path) -> None:
+    """Load strictly: a network that is partly random would still give labels."""
+    expected = net.state_dict()
+    for key in sorted(expected.keys() | tensors.keys()):
+        if key.endswith(_OPTIONAL_BUFFERS):
             continue
-        if key not in tensors or key not in needed or tensors[key].shape != needed[key].shape:
+        if key not in tensors or key not in expected or tensors[key].shape != expected[key].shape:
             raise ValueError(f"{path} is not a published DFormerv2: {key} is missing or differs")
     net.load_state_dict(tensors, strict=False)

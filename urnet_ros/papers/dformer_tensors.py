@@ -1,15 +1,15 @@
-"""Translates the tensors of a DFormerv2 checkpoint by its authors into those of our networks."""
+"""Converts the state dict of an official DFormerv2 checkpoint to our networks' layout."""
 
 import re
 
 import torch
 from torch import Tensor
 
-Tensors = dict[str, Tensor]
+StateDict = dict[str, Tensor]
 
 _BLOCK = r"^layers\.(\d)\.blocks\.(\d+)\."
 _OUR_BLOCK = r"encoder.stages.\1.blocks.\2."
-_IN_A_BLOCK = {
+_BLOCK_RENAMES = {
     "cnn_pos_encode.dwconv": "positions.conv",
     "layer_norm1": "attention.norm",
     "layer_norm2": "feed_forward.norm",
@@ -27,7 +27,7 @@ _IN_A_BLOCK = {
     "ffn.fc2": "feed_forward.branch.project",
 }
 _RENAMES = {
-    **{_BLOCK + theirs: _OUR_BLOCK + ours for theirs, ours in _IN_A_BLOCK.items()},
+    **{_BLOCK + theirs: _OUR_BLOCK + ours for theirs, ours in _BLOCK_RENAMES.items()},
     **{
         rf"^patch_embed\.proj\.{3 * n + offset}\.": f"encoder.stages.0.entry.{2 * n}.{kind}."
         for n in range(4)
@@ -44,13 +44,13 @@ _RENAMES = {
     r"^decode_head\.hamburger\.ham_out": "decoder.upper",
     r"^decode_head\.align": "decoder.align",
     r"^decode_head\.conv_seg": "decoder.classifier",
-    r"^decode_head": "decoder",  # of another decoder: kept, so that it is found not to fit
+    r"^decode_head": "decoder",  # another decoder's: kept, so that loading rejects it
 }
 _EXTRA_DECODER_EPSILON = 1e-3 - 1e-5  # Their decoder's batch norms use 1e-3, ours torch's default.
 
 
-def translate(theirs: Tensors) -> Tensors:
-    """Tensors that give the same logits here. Those of no use to us are left out."""
+def convert_state_dict(theirs: StateDict) -> StateDict:
+    """Return a state dict that gives the same logits here, without the unused tensors."""
     ours = {new: tensor.float() for name, tensor in theirs.items() if (new := _renamed(name))}
     for name in list(ours):
         if name.endswith(".scale"):
@@ -58,11 +58,11 @@ def translate(theirs: Tensors) -> Tensors:
         elif name.endswith(".memory"):
             ours[name] = ours[name].reshape(2, 1)
         elif name.endswith(".log_rates"):
-            _split_rotary_pairs(ours, name.removesuffix("prior.log_rates"), len(ours[name]))
+            _deinterleave_rope(ours, name.removesuffix("prior.log_rates"), len(ours[name]))
         elif name.endswith(".running_var"):
-            _absorb_into_norm(ours, name.removesuffix("norm.running_var"))
+            _fold_into_norm(ours, name.removesuffix("norm.running_var"))
     if "decoder.gather.merge.conv.weight" in ours:
-        _absorb_output_norms(ours, "decoder.gather.merge.")
+        _fold_output_norms(ours, "decoder.gather.merge.")
     return {name: tensor for name, tensor in ours.items() if not name.startswith("output_norms")}
 
 
@@ -74,15 +74,15 @@ def _renamed(name: str) -> str | None:
     return None
 
 
-def _split_rotary_pairs(ours: Tensors, attention: str, heads: int) -> None:
-    """They rotate neighbouring channels of a head together; we rotate its two halves."""
+def _deinterleave_rope(ours: StateDict, attention: str, heads: int) -> None:
+    """Reorder for RoPE: they pair interleaved channels of a head, we pair its two halves."""
     for part in ("query.weight", "query.bias", "key.weight", "key.bias"):
         pairs = ours[attention + part].unflatten(0, (heads, -1, 2))
         ours[attention + part] = pairs.transpose(1, 2).flatten(0, 2)
 
 
-def _absorb_into_norm(ours: Tensors, layer: str) -> None:
-    """Move a convolution's bias, or another epsilon, into the statistics of the norm after it."""
+def _fold_into_norm(ours: StateDict, layer: str) -> None:
+    """Fold a convolution's bias, or another epsilon, into the statistics of the norm after it."""
     mean, variance = f"{layer}norm.running_mean", f"{layer}norm.running_var"
     if layer.startswith("decoder"):
         ours[variance] = ours[variance] + _EXTRA_DECODER_EPSILON
@@ -90,8 +90,8 @@ def _absorb_into_norm(ours: Tensors, layer: str) -> None:
         ours[mean] = ours[mean] - ours.pop(f"{layer}conv.bias")
 
 
-def _absorb_output_norms(ours: Tensors, layer: str) -> None:
-    """Move the scales and shifts of the encoder's output norms into the layer that reads them."""
+def _fold_output_norms(ours: StateDict, layer: str) -> None:
+    """Fold the scales and shifts of the encoder's output norms into the layer that reads them."""
     scale, shift = (
         torch.cat([ours[f"output_norms.{stage}.{kind}"] for stage in range(3)])
         for kind in ("weight", "bias")

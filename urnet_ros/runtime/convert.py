@@ -1,4 +1,4 @@
-"""Trace the graph, for one input shape, into the forms that other engines read."""
+"""Traces the graph, for one input shape, to ONNX or OpenVINO."""
 
 import io
 import logging
@@ -46,7 +46,7 @@ def to_onnx(graph: FrameGraph, shape: Shape) -> bytes:
 
 @contextmanager
 def _tracing(shape: Shape) -> Iterator[tuple[Tensor, Tensor]]:
-    """Gives example inputs. Tracers warn that sizes become constants, which is what we want."""
+    """Yields example inputs. Tracers warn that sizes become constants, which is what we want."""
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield torch.zeros(*shape, 3, dtype=torch.uint8), torch.ones(shape)

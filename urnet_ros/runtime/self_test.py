@@ -1,4 +1,4 @@
-"""Try a fast form of a model against the plain one, on made-up frames."""
+"""Checks an optimised program against eager torch, on synthetic frames."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from urnet_ros.runtime.letterbox import Box, Size, letterbox
 from urnet_ros.runtime.normalise import Normalisation
 from urnet_ros.runtime.upsample import upsample_logits
 
-_FRAME = (121, 203)  # needs padding, and fills no kernel's last tile
-_SAME_LABELS = 0.98  # Near a tie, rounding decides.
+_FRAME_SIZE = (121, 203)  # needs padding, and leaves every kernel's last tile partial
+_MIN_AGREEMENT = 0.98  # Near a tie, rounding decides.
 
 
-class Disagreement(ValueError):
-    """A program's results are not those of the plain network."""
+class MismatchError(ValueError):
+    """A program's results differ from the reference."""
 
 
 def synthetic_frame(size: Size, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -29,25 +29,25 @@ def logit_error(found: np.ndarray, expected: np.ndarray) -> float:
 
 
 def run_on_synthetic_frames(program: Program, rule: Normalisation) -> list[Box]:
-    """Run a program on another frame in each place of its batch."""
+    """Run a program on a different frame in each slot of its batch."""
     buffers = enumerate(zip(program.rgb, program.depth, strict=True))
-    boxes = [letterbox(*synthetic_frame(_FRAME, seed), rule, *pair) for seed, pair in buffers]
+    boxes = [letterbox(*synthetic_frame(_FRAME_SIZE, seed), rule, *pair) for seed, pair in buffers]
     program.run()
     return boxes
 
 
-def check_logits(program: Program, plain: Program, tolerance: float) -> None:
-    """Refuse a program whose last run differs from the plain network's, in any frame."""
-    for found, expected in zip(program.scores()[0], plain.scores()[0], strict=True):
+def check_logits(program: Program, reference: Program, tolerance: float) -> None:
+    """Raise if the program's last logits differ from the reference's, in any frame."""
+    for found, expected in zip(program.scores()[0], reference.scores()[0], strict=True):
         if not (error := logit_error(found, expected)) < tolerance:
-            raise Disagreement(f"its logits are {error:.1%} off the plain network's")
+            raise MismatchError(f"its logits differ from eager torch's by {error:.1%}")
 
 
-def check_enlarging(program: Program, boxes: list[Box]) -> None:
-    """Refuse a program whose full-size results are not its own scores, enlarged bilinearly."""
+def check_upsampling(program: Program, boxes: list[Box]) -> None:
+    """Raise if the program's full-size results differ from its scores, upsampled bilinearly."""
     results = program.segmentations(boxes)
     for result, box, logits, confidence in zip(results, boxes, *program.scores(), strict=True):
-        same = (result.labels == upsample_logits(logits, box).argmax(0)).mean()
-        sure = upsample_logits(confidence[..., None].astype(np.float32), box)[0]
-        if same < _SAME_LABELS or np.abs(result.confidence - sure).max() > 1:
-            raise Disagreement("its full-size labels or confidence differ from torch's")
+        agreement = (result.labels == upsample_logits(logits, box).argmax(0)).mean()
+        expected = upsample_logits(confidence[..., None].astype(np.float32), box)[0]
+        if agreement < _MIN_AGREEMENT or np.abs(result.confidence - expected).max() > 1:
+            raise MismatchError("its full-size labels or confidence differ from torch's")

@@ -1,4 +1,4 @@
-"""From low-resolution scores to a frame's own size, on the host."""
+"""Upsamples low-resolution scores to the frame's size, on the CPU."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,9 +11,9 @@ from torch.nn import functional as F
 from urnet_ros.runtime.letterbox import Box
 
 # Scores are fixed-point numbers with the class in their low byte; these bounds fit int32.
-_CELL = 32  # positions between two samples
-_LOGIT_UNIT = 128
-_MAX_GAP = 30.0  # how far a logit counts as behind the best
+_STEPS = 32  # interpolation steps between two samples
+_LOGIT_SCALE = 128
+_MAX_GAP = 30.0  # logits are clamped to this far below the best
 
 
 class _Axis(NamedTuple):
@@ -32,59 +32,59 @@ def _axis(start: float, length: float, pixels: int, samples: int) -> _Axis:
         position.astype(np.int32), return_index=True, return_inverse=True, return_counts=True
     )
     members = begins + np.minimum(np.arange(counts.max())[:, None], counts - 1)
-    weights = np.round((position[members] - first) * _CELL).astype(np.int32)
+    weights = np.round((position[members] - first) * _STEPS).astype(np.int32)
     return _Axis(
         cell_of_pixel, np.stack([first, np.minimum(first + 1, samples - 1)]), members, weights
     )
 
 
 def upsample_labels(logits: np.ndarray, box: Box) -> np.ndarray:
-    """The best class of bilinearly enlarged logits (hxwxC), without enlarging them.
+    """The argmax of bilinearly upsampled logits (hxwxC), without upsampling all of them.
 
-    Between four samples that agree, their class wins everywhere. Only the cells on a boundary
-    are interpolated, and only for the classes that win at their corners.
+    Between four samples with the same argmax, that class wins everywhere. Only the cells on a
+    boundary are interpolated, and only for the classes that win at their corners.
     """
     rows, columns, count = logits.shape
     top, left, height, width = box.on_grid((rows, columns))
-    down, across = _axis(top, height, box.frame[0], rows), _axis(left, width, box.frame[1], columns)
+    y, x = _axis(top, height, box.frame[0], rows), _axis(left, width, box.frame[1], columns)
     best = logits.argmax(2).astype(np.uint8)
-    corners = best.take(down.samples, 0).take(across.samples, 2).transpose(0, 2, 1, 3)
-    corners = corners.reshape(4, len(down.samples[0]), -1)
-    labels = corners[0].take(across.cell_of_pixel, 1).take(down.cell_of_pixel, 0)
+    corners = best.take(y.samples, 0).take(x.samples, 2).transpose(0, 2, 1, 3)
+    corners = corners.reshape(4, len(y.samples[0]), -1)
+    labels = corners[0].take(x.cell_of_pixel, 1).take(y.cell_of_pixel, 0)
 
     cells = np.flatnonzero((corners[1:] != corners[0]).any(0))
     row, column = np.divmod(cells, corners.shape[2])
     classes = corners.reshape(4, -1).take(cells, 1)
-    samples = down.samples.take(row, 1)[:, None] * columns + across.samples.take(column, 1)
+    samples = y.samples.take(row, 1)[:, None] * columns + x.samples.take(column, 1)
     scores = logits.take(samples[:, :, None] * count + classes)
-    winners = _contest(scores, classes, down.weights.take(row, 1), across.weights.take(column, 1))
-    pixels = (down.pixels.take(row, 1) * box.frame[1])[:, None] + across.pixels.take(column, 1)
+    winners = _bilinear_argmax(scores, classes, y.weights.take(row, 1), x.weights.take(column, 1))
+    pixels = (y.pixels.take(row, 1) * box.frame[1])[:, None] + x.pixels.take(column, 1)
     labels.ravel()[pixels] = winners
     return labels
 
 
-def _contest(
-    scores: np.ndarray, classes: np.ndarray, down: np.ndarray, across: np.ndarray
+def _bilinear_argmax(
+    scores: np.ndarray, classes: np.ndarray, y: np.ndarray, x: np.ndarray
 ) -> np.ndarray:
-    """The winner at each pixel of N cells, from the scores (2x2x4xN) of four classes (4xN)."""
+    """The argmax at each pixel of N cells, from the scores (2x2x4xN) of four classes (4xN)."""
     gaps = np.maximum(scores - scores.max(2, keepdims=True), -_MAX_GAP)
-    upper, lower = (gaps * _LOGIT_UNIT).astype(np.int32) << 8
-    start, end = (upper * _CELL)[:, None] + (lower - upper)[:, None] * down[:, None]
-    pixels = (end - start)[:, None] * across[:, None]
-    pixels += (start * _CELL + classes)[:, None]
+    upper, lower = (gaps * _LOGIT_SCALE).astype(np.int32) << 8
+    start, end = (upper * _STEPS)[:, None] + (lower - upper)[:, None] * y[:, None]
+    pixels = (end - start)[:, None] * x[:, None]
+    pixels += (start * _STEPS + classes)[:, None]
     return pixels.max(2).astype(np.uint8)  # One maximum finds both the score and its class.
 
 
 def upsample_confidence(confidence: np.ndarray, box: Box) -> np.ndarray:
-    """Enlarge a uint8 map bilinearly and cut the padding off."""
-    down, across = box.frame[0] / box.height, box.frame[1] / box.width
-    whole = cv2.resize(confidence, (round(box.canvas[1] * across), round(box.canvas[0] * down)))
-    top, left = int(box.top * down), int(box.left * across)
+    """Upsample a uint8 map bilinearly and crop the padding."""
+    fy, fx = box.frame[0] / box.height, box.frame[1] / box.width
+    whole = cv2.resize(confidence, (round(box.canvas[1] * fx), round(box.canvas[0] * fy)))
+    top, left = int(box.top * fy), int(box.left * fx)
     return np.ascontiguousarray(whole[top : top + box.frame[0], left : left + box.frame[1]])
 
 
 def upsample_logits(logits: np.ndarray, box: Box) -> np.ndarray:
-    """Enlarge hxwxC logits bilinearly to CxHxW, without the padding."""
+    """Upsample hxwxC logits bilinearly to CxHxW, without the padding."""
     top, left, height, width = box.on_grid((2, 2))  # grid_sample spans -1 to 1
     frame = torch.tensor(
         [[width / 2, 0, left + width / 2 - 1], [0, height / 2, top + height / 2 - 1]]

@@ -47,13 +47,13 @@ def test_float32_is_closer(model, reference, make_frame, assert_agrees):
 def test_triton_passes_the_checks_at_start(model, make_frame, caplog):
     pytest.importorskip("triton")
     Segmenter(model).batch(*zip(*[make_frame()] * 8, strict=True))
-    assert "Triton does not run here" not in caplog.text
+    assert "Triton is unavailable" not in caplog.text
 
 
 def test_runs_without_triton(model, reference, make_frame, assert_agrees, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "urnet_ros.runtime.backends.triton_urnet", None)
     assert_agrees(Segmenter(model), reference, make_frame(), 0.02)
-    assert "Triton does not run here" in caplog.text
+    assert "Triton is unavailable" in caplog.text
 
 
 def test_a_batch_gives_each_frame_its_own_result(segmenter, make_frame):

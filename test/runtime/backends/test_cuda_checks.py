@@ -12,7 +12,7 @@ from urnet_ros.runtime.graph import FrameGraph
 from urnet_ros.runtime.upsample import upsample_logits
 
 
-class Sound(TorchProgram):
+class Correct(TorchProgram):
     def __init__(self, shape, graph, stream):
         super().__init__(shape, graph, "cpu")
 
@@ -20,42 +20,42 @@ class Sound(TorchProgram):
         return [
             Segmentation(
                 upsample_logits(logits, box).argmax(0).astype("u1"),
-                upsample_logits(sure[..., None].astype("f4"), box)[0].round().astype("u1"),
+                upsample_logits(confidence[..., None].astype("f4"), box)[0].round().astype("u1"),
             )
-            for box, logits, sure in zip(boxes, *self.scores(), strict=False)
+            for box, logits, confidence in zip(boxes, *self.scores(), strict=False)
         ]
 
 
-class Uncompilable(Sound):
+class Uncompilable(Correct):
     def __init__(self, *_):
         raise RuntimeError("ptxas failed")
 
 
-class WrongLogits(Sound):
+class WrongLogits(Correct):
     def scores(self):
         logits, confidence = super().scores()
         return logits[..., ::-1].copy(), confidence
 
 
-class NotFinite(Sound):
+class NotFinite(Correct):
     def scores(self):
         logits, confidence = super().scores()
         return logits * np.nan, confidence
 
 
-class WrongInBatches(Sound):
+class WrongInBatches(Correct):
     def scores(self):
         return [x[:1].repeat(len(x), 0) for x in super().scores()]
 
 
-class WrongLabels(Sound):
+class WrongLabels(Correct):
     def segmentations(self, boxes):
         return [Segmentation(x.labels ^ 1, x.confidence) for x in super().segmentations(boxes)]
 
 
 @pytest.fixture
 def start(model, monkeypatch):
-    def start(triton, captured=Sound):
+    def start(triton, captured=Correct):
         monkeypatch.setattr(cuda, "TritonProgram", triton)
         monkeypatch.setattr(cuda, "CudaProgram", captured)
         monkeypatch.setattr(cuda.CudaBackend, "choose_device", lambda *_: "cpu")
@@ -66,26 +66,26 @@ def start(model, monkeypatch):
     return start
 
 
-def test_sound_kernels_are_kept(start, caplog):
-    start(Sound, captured=Uncompilable)
+def test_correct_kernels_are_kept(start, caplog):
+    start(Correct, captured=Uncompilable)
     assert "Triton" not in caplog.text
 
 
 @pytest.mark.parametrize(
     "triton", [Uncompilable, WrongLogits, NotFinite, WrongInBatches, WrongLabels]
 )
-def test_faulty_kernels_give_way_with_one_warning(start, triton, reference, make_frame, caplog):
+def test_faulty_kernels_fall_back_with_one_warning(start, triton, reference, make_frame, caplog):
     frames = [make_frame(seed=seed) for seed in range(2)]
     results = start(triton).batch(*zip(*frames, strict=True))
     for frame, result in zip(frames, results, strict=True):
         assert (result.labels == reference(*frame).labels).mean() > 0.98
-    assert caplog.text.count("Triton does not run here") == 1
+    assert caplog.text.count("Triton is unavailable") == 1
 
 
 @pytest.mark.parametrize(
-    ("captured", "cause"), [(Uncompilable, "ptxas failed"), (WrongLogits, "off the plain")]
+    ("captured", "cause"), [(Uncompilable, "ptxas failed"), (WrongLogits, "differ from eager")]
 )
-def test_with_no_sound_program_it_says_why(start, captured, cause):
+def test_with_no_correct_program_it_says_why(start, captured, cause):
     with pytest.raises(ValueError, match=f"{cause}.*choose backend torch"):
         start(Uncompilable, captured)
 

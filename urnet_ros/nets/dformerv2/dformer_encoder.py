@@ -1,4 +1,4 @@
-"""DFormerv2's encoder: a colour transformer whose attention is steered by depth."""
+"""DFormerv2's encoder: a colour transformer whose attention is guided by depth."""
 
 import copy
 from typing import NamedTuple
@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from urnet_ros.nets.dformerv2.geometry_attention import (
-    Depthwise,
     Geometry,
     GeometryAttention,
     GeometryPrior,
-    Join,
+    PriorFusion,
     Priors,
+    TokenDepthwiseConv,
     as_tokens,
     linear_rates,
     published_rates,
@@ -22,8 +22,8 @@ from urnet_ros.nets.layers import ConvNorm, resize
 from urnet_ros.nets.network import Encoder
 
 
-class Size(NamedTuple):
-    """A value for each stage; `spreads` is how far the heads' decay rates reach towards 1."""
+class DFormerConfig(NamedTuple):
+    """Per-stage settings; `spreads` sets how close to 1 the heads' decay rates get."""
 
     widths: tuple[int, ...]
     blocks: tuple[int, ...]
@@ -33,22 +33,22 @@ class Size(NamedTuple):
     ratios: tuple[int, ...] = (4, 4, 3, 3)
 
 
-SMALL = Size((64, 128, 256, 512), (3, 4, 18, 4), (4, 4, 8, 16), (4, 4, 6, 6), (False,) * 4)
-BASE = Size((80, 160, 320, 512), (4, 8, 25, 8), (5, 5, 10, 16), (5, 5, 6, 6))
-LARGE = Size((112, 224, 448, 640), (4, 8, 25, 8), (7, 7, 14, 20), (6, 6, 6, 6))
+SMALL = DFormerConfig((64, 128, 256, 512), (3, 4, 18, 4), (4, 4, 8, 16), (4, 4, 6, 6), (False,) * 4)
+BASE = DFormerConfig((80, 160, 320, 512), (4, 8, 25, 8), (5, 5, 10, 16), (5, 5, 6, 6))
+LARGE = DFormerConfig((112, 224, 448, 640), (4, 8, 25, 8), (7, 7, 14, 20), (6, 6, 6, 6))
 
 
-class Positions(nn.Module):
-    """Adds a depthwise 3x3 of the tokens to them, which tells them where they are."""
+class ConvPosEnc(nn.Module):
+    """Convolutional position encoding: adds a depthwise 3x3 of the tokens to them."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv = Depthwise(width, 3)
+        self.conv = TokenDepthwiseConv(width, 3)
 
     def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
         return x + self.conv(x, geometry)
 
-    def fused(self) -> Depthwise:
+    def fused(self) -> TokenDepthwiseConv:
         conv = copy.deepcopy(self.conv)
         conv.weight.data[:, :, 1, 1] += 1
         return conv
@@ -60,7 +60,7 @@ class FeedForward(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.expand = nn.Linear(width, hidden)
-        self.positions = Positions(hidden)
+        self.positions = ConvPosEnc(hidden)
         self.project = nn.Linear(hidden, width)
 
     def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
@@ -68,7 +68,7 @@ class FeedForward(nn.Module):
 
 
 class Residual(nn.Module):
-    """Adds a branch of the normalised tokens to them, with layer scale and stochastic depth."""
+    """A pre-norm residual branch, with layer scale and stochastic depth."""
 
     def __init__(
         self, branch: GeometryAttention | FeedForward, width: int, scaled: bool, drop: float
@@ -95,13 +95,13 @@ class Residual(nn.Module):
         return fused
 
 
-class Block(nn.Module):
+class DFormerBlock(nn.Module):
     """Figure 4b: position encoding, geometry self-attention, feed-forward."""
 
     def __init__(self, attention: GeometryAttention, ratio: int, scaled: bool, drop: float) -> None:
         super().__init__()
         width = attention.value.in_features
-        self.positions = Positions(width)
+        self.positions = ConvPosEnc(width)
         self.attention = Residual(attention, width, scaled, drop)
         self.feed_forward = Residual(FeedForward(width, ratio * width), width, scaled, drop)
 
@@ -109,10 +109,10 @@ class Block(nn.Module):
         return self.feed_forward(self.attention(self.positions(x, geometry), geometry), geometry)
 
 
-class Stage(nn.Module):
-    """Shrinks the features and the depth map, then runs blocks."""
+class DFormerStage(nn.Module):
+    """Downsamples the features and the depth map, then runs blocks."""
 
-    def __init__(self, entry: nn.Module, blocks: list[Block], head_width: int) -> None:
+    def __init__(self, entry: nn.Module, blocks: list[DFormerBlock], head_width: int) -> None:
         super().__init__()
         self.entry, self.blocks, self.head_width = entry, nn.ModuleList(blocks), head_width
 
@@ -133,8 +133,8 @@ def _stem(width: int) -> nn.Module:
     )
 
 
-def _normalised(x: Tensor) -> Tensor:
-    """A layer norm with no weights: a decoder's first layer does their work, if it reads `x`."""
+def _layer_norm(x: Tensor) -> Tensor:
+    """A layer norm with no affine weights: they fold into the decoder layer that reads `x`."""
     return F.layer_norm(x.permute(0, 2, 3, 1), [int(x.shape[1])]).permute(0, 3, 1, 2)
 
 
@@ -146,29 +146,29 @@ class DFormerV2Encoder(Encoder):
 
     def __init__(
         self,
-        size: Size,
+        config: DFormerConfig,
         drop_path: float = 0.0,
         priors: Priors = "both",
         decompose: bool = True,
-        join: Join = "memory",
+        join: PriorFusion = "memory",
         decay: tuple[float, float] | None = None,
     ) -> None:
         super().__init__()
         if not 0 <= drop_path < 1:
             raise ValueError(f"drop_path is {drop_path}; expected at least 0 and less than 1")
-        widths, blocks, heads, spreads, layer_scale, ratios = size
+        widths, blocks, heads, spreads, layer_scale, ratios = config
         self.widths = widths
         drops = (drop_path * index / (sum(blocks) - 1) for index in range(sum(blocks)))
 
-        def block(stage: int) -> Block:
+        def block(stage: int) -> DFormerBlock:
             count = heads[stage]
             rates = linear_rates(count, *decay) if decay else published_rates(count, spreads[stage])
             prior = None if priors == "none" else GeometryPrior(rates, priors, join)
             attention = GeometryAttention(widths[stage], count, prior, decompose and stage < 3)
-            return Block(attention, ratios[stage], layer_scale[stage], next(drops))
+            return DFormerBlock(attention, ratios[stage], layer_scale[stage], next(drops))
 
         self.stages = nn.ModuleList(
-            Stage(
+            DFormerStage(
                 ConvNorm(widths[stage - 1], width, 3, stride=2) if stage else _stem(width),
                 [block(stage) for _ in range(blocks[stage])],
                 width // heads[stage],
@@ -185,4 +185,4 @@ class DFormerV2Encoder(Encoder):
         for stage in self.stages:
             x = stage(x, depth)
             features.append(x)
-        return [features[0], *map(_normalised, features[1:])]
+        return [features[0], *map(_layer_norm, features[1:])]

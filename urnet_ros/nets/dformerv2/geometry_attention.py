@@ -14,16 +14,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 Priors = Literal["none", "depth", "spatial", "both"]
-Join = Literal["memory", "add", "hadamard", "conv"]
+PriorFusion = Literal["memory", "add", "hadamard", "conv"]
 
-# Attention over all tokens goes through this many queries at a time. The prior of a whole first
+# Full attention is computed in chunks of this many queries. The prior of a whole first
 # stage at 480x640 would take 6 GB.
-QUERIES_AT_ONCE = 1024
+QUERY_CHUNK = 1024
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """Where each token of a stage lies; the stage's blocks share it."""
+    """The depth and position of each token of a stage; the stage's blocks share it."""
 
     depth: Tensor  # N x H x W
     place: Tensor  # 1 x H x W x 2: row and column
@@ -64,10 +64,10 @@ def linear_rates(heads: int, low: float, high: float) -> list[float]:
 
 
 def distances(depth: Tensor, place: Tensor, queries: slice) -> tuple[Tensor, Tensor]:
-    """Equations 2 and 1: how many steps on the grid, and how much depth, part two tokens."""
-    steps = (place[:, queries, None] - place[:, None]).abs().sum(-1)
-    apart = (depth[:, None, queries, None] - depth[:, None, None]).abs()
-    return steps[:, None].to(depth.dtype), apart
+    """Equations 2 and 1: the Manhattan distance and the depth difference between tokens."""
+    spatial = (place[:, queries, None] - place[:, None]).abs().sum(-1)
+    depth_diff = (depth[:, None, queries, None] - depth[:, None, None]).abs()
+    return spatial[:, None].to(depth.dtype), depth_diff
 
 
 class GeometryPrior(nn.Module):
@@ -75,7 +75,7 @@ class GeometryPrior(nn.Module):
 
     log_rates: Tensor
 
-    def __init__(self, rates: Sequence[float], priors: Priors, join: Join) -> None:
+    def __init__(self, rates: Sequence[float], priors: Priors, join: PriorFusion) -> None:
         super().__init__()
         self.priors, self.join = priors, join
         self.register_buffer("log_rates", torch.tensor([math.log(rate) for rate in rates]))
@@ -84,24 +84,24 @@ class GeometryPrior(nn.Module):
             self.memory = nn.Parameter(torch.ones(2, len(rates) if join == "conv" else 1))
 
     def forward(self, depth: Tensor, place: Tensor, queries: slice) -> Tensor:
-        """Depths (B x L) and places (B or 1 x L x 2) give B x heads x queries x L."""
-        steps, apart = distances(depth, place, queries)
+        """Depths (B x L) and positions (B or 1 x L x 2) give B x heads x queries x L."""
+        spatial, depth_diff = distances(depth, place, queries)
         log_rates = self.log_rates[:, None, None]
         if self.priors != "both":
-            return {"spatial": steps, "depth": apart}[self.priors] * log_rates
+            return {"spatial": spatial, "depth": depth_diff}[self.priors] * log_rates
         if self.join == "add":
-            return (steps + apart) * log_rates
+            return (spatial + depth_diff) * log_rates
         if self.join == "hadamard":
-            return steps * apart * log_rates
-        per_step, per_depth = self.memory[:, :, None, None] * log_rates
-        return steps * per_step + apart * per_depth
+            return spatial * depth_diff * log_rates
+        spatial_rate, depth_rate = self.memory[:, :, None, None] * log_rates
+        return spatial * spatial_rate + depth_diff * depth_rate
 
 
 def as_tokens(image: Tensor) -> Tensor:
     return image.permute(0, 2, 3, 1).flatten(1, 2)
 
 
-class Depthwise(nn.Conv2d):
+class TokenDepthwiseConv(nn.Conv2d):
     """A depthwise convolution of tokens."""
 
     def __init__(self, width: int, kernel: int) -> None:
@@ -112,13 +112,13 @@ class Depthwise(nn.Conv2d):
 
 
 class GeometryAttention(nn.Module):
-    """Self-attention that fades with distance: equation 4, or 5 to 7 if `by_axis`."""
+    """Self-attention that decays with distance: equation 4, or 5 to 7 (axial) if `by_axis`."""
 
     def __init__(self, width: int, heads: int, prior: GeometryPrior | None, by_axis: bool) -> None:
         super().__init__()
         self.heads, self.prior, self.by_axis = heads, prior, by_axis
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
-        self.local = Depthwise(width, 5)
+        self.local = TokenDepthwiseConv(width, 5)
         self.project = nn.Linear(width, width)
 
     def forward(self, x: Tensor, geometry: Geometry) -> Tensor:
@@ -127,11 +127,11 @@ class GeometryAttention(nn.Module):
             for layer in (self.query, self.key)
         )
         value = self.value(x)
-        attend = self._by_axis if self.by_axis else self._over_all
+        attend = self._axial if self.by_axis else self._full
         mixed = attend(query, key, value.unflatten(-1, (self.heads, -1)), geometry)
         return self.project(mixed.reshape(x.shape) + self.local(value, geometry))
 
-    def _by_axis(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
+    def _axial(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
         """Along each row, then along each column."""
         query, key, value = (x.unflatten(1, geometry.depth.shape[1:]) for x in (query, key, value))
         rows = [x.flatten(0, 1) for x in (query, key, value, geometry.depth)]
@@ -140,18 +140,18 @@ class GeometryAttention(nn.Module):
         value = self._attend(*columns, geometry.place[:, :, 0])
         return value.unflatten(0, (-1, query.shape[2])).transpose(1, 2)
 
-    def _over_all(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
+    def _full(self, query: Tensor, key: Tensor, value: Tensor, geometry: Geometry) -> Tensor:
         depth = geometry.depth.flatten(1)
-        # Tied to the input, or an exporter would store gigabytes of distances as constants.
+        # Depends on the input, or an exporter would constant-fold gigabytes of distances.
         place = geometry.place.flatten(1, 2) + 0 * depth[..., None]
         return self._attend(query, key, value, depth, place)
 
     def _attend(self, *sequences: Tensor) -> Tensor:
-        """Attend within sequences of B x L x heads x head width, given their depths and places."""
+        """Attend within sequences of B x L x heads x head width, given their depth and position."""
         query, key, value = (x.transpose(1, 2) for x in sequences[:3])
         parts = []
-        for start in range(0, query.shape[2], QUERIES_AT_ONCE):
-            part = slice(start, start + QUERIES_AT_ONCE)
+        for start in range(0, query.shape[2], QUERY_CHUNK):
+            part = slice(start, start + QUERY_CHUNK)
             bias = self.prior(*sequences[3:], part).to(query.dtype) if self.prior else None
             parts.append(F.scaled_dot_product_attention(query[:, :, part], key, value, bias))
         return torch.cat(parts, 2).transpose(1, 2)

@@ -1,6 +1,6 @@
-"""What URNet's tables 5 and 6 put in place of the Rep token mixer and of LGA.
+"""The ablations of URNet's tables 5 and 6: replacements for the Rep token mixer and LGA.
 
-The paper names these layers without defining them; docs/papers.md gives our readings.
+The paper names these layers without defining them; docs/papers.md gives our interpretation.
 """
 
 import torch
@@ -18,7 +18,7 @@ def _split_heads(x: Tensor) -> Tensor:
 
 
 class SelfAttentionMixer(nn.Module):
-    """Self-attention whose keys and values are shrunk to the last stage's grid, as in SegFormer."""
+    """Self-attention with keys and values reduced to the last stage's grid, as in SegFormer."""
 
     def __init__(self, width: int, stage: int) -> None:
         super().__init__()
@@ -47,8 +47,8 @@ class CrossCovarianceMixer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         query, key, value = map(_split_heads, self.query_key_value(x).chunk(3, 1))
-        likeness = F.normalize(query, dim=3) @ F.normalize(key, dim=3).transpose(2, 3)
-        return x + self.project(((likeness * self.temperature).softmax(3) @ value).reshape(x.shape))
+        scores = F.normalize(query, dim=3) @ F.normalize(key, dim=3).transpose(2, 3)
+        return x + self.project(((scores * self.temperature).softmax(3) @ value).reshape(x.shape))
 
 
 class ConvMixer(nn.Module):
@@ -75,7 +75,7 @@ class AddFusion(nn.Module):
 
 
 class ConcatFusion(nn.Module):
-    """A 1x1 layer on both streams side by side."""
+    """A 1x1 layer on the concatenated streams."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

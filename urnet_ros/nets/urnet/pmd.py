@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from urnet_ros.nets.layers import ConvNorm, resize
 
-# How often the pyramid adds up each stage's lateral; the laterals start at its inverse.
+# How many times the pyramid sums each stage's lateral; each is initialised to the inverse.
 _GAINS = (10, 6, 3, 1)
 
 
@@ -51,9 +51,9 @@ class PMD(nn.Module):
 
     def forward(self, features: list[Tensor]) -> Tensor:
         if self.training:  # The same function and gradients on far fewer channels.
-            return _decode(features, self.spatial, self._folded()) + _column(self.classifier.bias)
+            return _decode(features, self.spatial, self._folded()) + _as_1x1(self.classifier.bias)
         merged = _decode(features, self.spatial, list(self.lateral))
-        return F.conv2d(merged, _column(self.classifier.weight), self.classifier.bias)
+        return F.conv2d(merged, _as_1x1(self.classifier.weight), self.classifier.bias)
 
     def _folded(self) -> list[Tensor]:
         """The pyramid is linear, so the classifier can come before it."""
@@ -64,7 +64,7 @@ class PMD(nn.Module):
 
 
 class FoldedPMD(nn.Module):
-    """A PMD whose laterals give class scores at once."""
+    """A PMD with the classifier folded into its laterals."""
 
     def __init__(self, spatial: nn.ModuleList, lateral: list[Tensor], bias: Tensor) -> None:
         super().__init__()
@@ -73,14 +73,14 @@ class FoldedPMD(nn.Module):
         self.bias = nn.Parameter(bias)
 
     def forward(self, features: list[Tensor]) -> Tensor:
-        return _decode(features, self.spatial, list(self.lateral)) + _column(self.bias)
+        return _decode(features, self.spatial, list(self.lateral)) + _as_1x1(self.bias)
 
 
 def _decode(features: list[Tensor], spatial: nn.ModuleList, lateral: list[Tensor]) -> Tensor:
     """Equation 7, as a depthwise 3x3 and a 1x1, then the pyramid."""
     layers = zip(features, spatial, lateral, strict=True)
-    return pyramid([F.conv2d(conv(x).relu(), _column(weight)) for x, conv, weight in layers])
+    return pyramid([F.conv2d(conv(x).relu(), _as_1x1(weight)) for x, conv, weight in layers])
 
 
-def _column(x: Tensor) -> Tensor:
+def _as_1x1(x: Tensor) -> Tensor:
     return x[..., None, None]

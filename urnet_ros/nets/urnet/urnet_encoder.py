@@ -60,7 +60,7 @@ class Gate(nn.Module):
 
 
 class SqueezeExcite(nn.Module):
-    """Weighs channels by the whole image's mean."""
+    """Squeeze-and-excitation: scales channels by a function of their global average."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -115,7 +115,7 @@ FUSIONS: dict[Fusion, Callable[[int], nn.Module]] = {
 
 
 class RepBlock(nn.Module):
-    """Mixes tokens in each stream, joins the streams, and adds the result back to both."""
+    """Mixes tokens in each stream, fuses the streams, and adds the result back to both."""
 
     def __init__(
         self, width: int, stage: int = 0, mixer: Mixer = "rep", fusion: Fusion = "lga"
@@ -140,8 +140,8 @@ def _downsample(inputs: int, width: int) -> nn.Module:
     return nn.Sequential(ConvNorm(inputs, inputs, 3, 2, groups=inputs), ConvNorm(inputs, width))
 
 
-class Stage(nn.Module):
-    """Shrinks both streams, then runs blocks on them."""
+class URNetStage(nn.Module):
+    """Downsamples both streams, then runs blocks on them."""
 
     def __init__(self, rgb_entry: nn.Module, depth_entry: nn.Module, blocks: list[RepBlock]):
         super().__init__()
@@ -172,7 +172,7 @@ class URNetEncoder(Encoder):
             for inputs, width in zip(widths, widths[1:], strict=False)
         ]
         self.stages = nn.ModuleList(
-            Stage(*entry, [RepBlock(width, stage, mixer, fusion) for _ in range(count)])
+            URNetStage(*entry, [RepBlock(width, stage, mixer, fusion) for _ in range(count)])
             for stage, (entry, width, count) in enumerate(zip(entries, widths, blocks, strict=True))
         )
 

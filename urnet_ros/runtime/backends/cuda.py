@@ -1,4 +1,4 @@
-"""NVIDIA GPUs: the whole graph, captured once and replayed."""
+"""NVIDIA GPUs: the whole model as one CUDA graph, captured once and replayed."""
 
 import copy
 import logging
@@ -16,7 +16,7 @@ from urnet_ros.runtime.backends.eager import TorchBackend
 from urnet_ros.runtime.graph import FrameGraph, Shape
 from urnet_ros.runtime.letterbox import Box
 
-# How far logits may be from the plain network's, at the same precision: rounding stays well below.
+# The relative logit error allowed against eager torch at the same precision; rounding is far less.
 _TOLERANCE = {"float32": 0.01, "float16": 0.02, "bfloat16": 0.1}
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class CudaProgram(Program):
         self._inputs = [x.to(stream.device) for x in self._pinned]
         torch.cuda.synchronize(stream.device)
         with torch.cuda.device(stream.device), torch.cuda.stream(stream), torch.inference_mode():
-            graph(*self._inputs)  # Kernels are compiled and chosen now: a capture cannot do that.
+            graph(*self._inputs)  # Warm up: a capture cannot compile or autotune kernels.
             self._graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
                 self._outputs = graph(*self._inputs)
@@ -55,7 +55,7 @@ class CudaProgram(Program):
 
 
 class TritonProgram(CudaProgram):
-    """Also enlarges on the device, so that only labels and confidence come back."""
+    """Also upsamples on the device, so that only labels and confidence come back."""
 
     def segmentations(self, boxes: Sequence[Box]) -> list[Segmentation]:
         from urnet_ros.runtime.backends.triton_urnet import upsample
@@ -88,48 +88,48 @@ class CudaBackend(TorchBackend):
         return torch.cuda.Stream(self.device)
 
     def compile(self, shape: Shape) -> Program:
-        """The fastest program that gives the plain network's results, on this GPU and shape."""
+        """The fastest program that matches eager torch's results, on this GPU and shape."""
         try:
-            plain = super().compile(shape)
-            self_test.run_on_synthetic_frames(plain, self.graph.normalise.rule)
-            check_overflow(plain.scores()[1], self.precision)
-            if program := self._with_triton(shape, plain):
+            eager = super().compile(shape)
+            self_test.run_on_synthetic_frames(eager, self.graph.normalise.rule)
+            check_overflow(eager.scores()[1], self.precision)
+            if program := self._with_triton(shape, eager):
                 return program
             program = CudaProgram(shape, self.graph, self.stream)
-            self._try(program, plain)
+            self._verify(program, eager)
             return program
-        except (RuntimeError, self_test.Disagreement) as error:
+        except (RuntimeError, self_test.MismatchError) as error:
             raise ValueError(
                 f"the cuda back end cannot run this model on {self.device} ({error});"
                 " choose backend torch, a smaller input size, or device cpu"
             ) from error
 
-    def _with_triton(self, shape: Shape, plain: Program) -> Program | None:
-        """Triton needs a C compiler and a recent GPU. Once it has failed, it is left alone."""
+    def _with_triton(self, shape: Shape, eager: Program) -> Program | None:
+        """Triton needs a C compiler and a recent GPU. Once it has failed, it is not retried."""
         if self._triton_failed:
             return None
         try:
             program = TritonProgram(shape, self._triton_graph, self.stream)
-            self_test.check_enlarging(program, self._try(program, plain))
-        except Exception as error:  # Triton's failures share no class.
-            logger.warning(f"Triton does not run here ({error}); using torch's slower kernels")
+            self_test.check_upsampling(program, self._verify(program, eager))
+        except Exception as error:  # Triton's failures have no common base class.
+            logger.warning(f"Triton is unavailable ({error}); using torch's slower kernels")
             self._triton_failed = True
             return None
         return program
 
-    def _try(self, program: Program, plain: Program) -> list[Box]:
+    def _verify(self, program: Program, eager: Program) -> list[Box]:
         boxes = self_test.run_on_synthetic_frames(program, self.graph.normalise.rule)
-        self_test.check_logits(program, plain, _TOLERANCE[self.precision])
+        self_test.check_logits(program, eager, _TOLERANCE[self.precision])
         return boxes
 
     @cached_property
     def _triton_graph(self) -> FrameGraph:
-        """A copy with the Triton encoder, where that fits; the plain graph stays to check it."""
+        """A copy with the Triton encoder, if supported; the original stays as the reference."""
         from urnet_ros.runtime.backends.triton_urnet import TritonEncoder
 
         encoder = self.graph.net.encoder
         ampere = torch.cuda.get_device_capability(self.device) >= (8, 0)
-        if not (ampere and self.precision != "float32" and TritonEncoder.fits(encoder)):
+        if not (ampere and self.precision != "float32" and TritonEncoder.supports(encoder)):
             return self.graph
         graph = copy.deepcopy(self.graph)
         graph.net.encoder = TritonEncoder(encoder)  # type: ignore[assignment]

@@ -1,4 +1,4 @@
-"""Plain torch: runs wherever torch does."""
+"""Eager torch: runs wherever torch does."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,8 +1,8 @@
-"""Triton kernels for URNet's blocks and for full-size labels.
+"""Triton kernels for URNet's blocks and for upsampling labels.
 
 Maps are NxHxWx2xC: both streams side by side, channels last. Sizes are run-time arguments, so
-one compilation serves every stage and model. Widths arrive as `octets` (eighths), which tells the
-compiler that it may load eight channels at once.
+one compilation serves every stage and model. Widths are passed as `octets` (channels / 8), which
+tells the compiler that it may vectorise loads by eight.
 """
 
 # Triton reads annotations as kernel types, so plain arguments have none.
@@ -15,7 +15,7 @@ import triton.language as tl
 @triton.jit(do_not_specialize=["height", "width", "rows", "columns", "octets"])
 def depthwise(
     x, weight, bias, out, sums, height, width, rows, columns, octets,
-    SIDE: tl.constexpr, STRIDE: tl.constexpr, PIXELS: tl.constexpr, CHANNELS: tl.constexpr,
+    KERNEL: tl.constexpr, STRIDE: tl.constexpr, PIXELS: tl.constexpr, CHANNELS: tl.constexpr,
 ):  # fmt: skip
     """A depthwise convolution; `sums` gets each pixel's sum over this program's channels."""
     channels, plane = octets * 8, tl.program_id(2)
@@ -24,17 +24,17 @@ def depthwise(
     channel = tl.program_id(1) * CHANNELS + tl.arange(0, CHANNELS)
     used, inside = (channel < channels)[None, :], pixel < rows * columns
     channel = (channel + stream * channels)[None, :]
-    top, left = pixel // columns * STRIDE - SIDE // 2, pixel % columns * STRIDE - SIDE // 2
+    top, left = pixel // columns * STRIDE - KERNEL // 2, pixel % columns * STRIDE - KERNEL // 2
     x += frame * height * width * 2 * channels
     total = tl.zeros((PIXELS, CHANNELS), tl.float32) + tl.load(bias + channel, used, 0)
-    for down in range(SIDE):
-        row = top + down
-        for across in tl.static_range(SIDE):
-            column = left + across
-            there = inside & (row >= 0) & (row < height) & (column >= 0) & (column < width)
+    for dy in range(KERNEL):
+        row = top + dy
+        for dx in tl.static_range(KERNEL):
+            column = left + dx
+            valid = inside & (row >= 0) & (row < height) & (column >= 0) & (column < width)
             offset = (row * width + column)[:, None] * 2 * channels + channel
-            value = tl.load(x + offset, there[:, None] & used, 0)
-            tap = tl.load(weight + (down * SIDE + across) * 2 * channels + channel, used, 0)
+            value = tl.load(x + offset, valid[:, None] & used, 0)
+            tap = tl.load(weight + (dy * KERNEL + dx) * 2 * channels + channel, used, 0)
             total += value.to(tl.float32) * tap.to(tl.float32)
     out += frame * rows * columns * 2 * channels
     tl.store(out + pixel[:, None] * 2 * channels + channel, total, inside[:, None] & used)
@@ -47,7 +47,7 @@ def gate(
     x, sums, weight, bias, pooled, height, width, octets, parts,
     PARTS: tl.constexpr, PIXELS: tl.constexpr, CHANNELS: tl.constexpr,
 ):  # fmt: skip
-    """Scale each stream by the other's gate, in place; `pooled` gets a share of its mean."""
+    """Scale each stream by the other's gate, in place; `pooled` gets partial sums of its mean."""
     channels, plane, area = octets * 8, tl.program_id(2), height * width
     frame, stream = (plane // 2).to(tl.int64), plane % 2
     pixel = tl.program_id(0) * PIXELS + tl.arange(0, PIXELS)
@@ -60,11 +60,11 @@ def gate(
     total = tl.zeros((PIXELS, PARTS), tl.float32)
     for tap in tl.static_range(9):
         row, column = pixel // width + (tap // 3 - 1), pixel % width + (tap % 3 - 1)
-        there = (row >= 0) & (row < height) & (column >= 0) & (column < width)
-        near = tl.load(sums + (row * width + column)[:, None], there[:, None] & (part < parts), 0)
-        total += near * tl.load(weight + (1 - stream) * 9 + tap).to(tl.float32)
-    opening = tl.sum(total, 1) / channels + tl.load(bias + 1 - stream).to(tl.float32)
-    value *= 1 + tl.sigmoid(opening)[:, None]
+        valid = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        cell = tl.load(sums + (row * width + column)[:, None], valid[:, None] & (part < parts), 0)
+        total += cell * tl.load(weight + (1 - stream) * 9 + tap).to(tl.float32)
+    logit = tl.sum(total, 1) / channels + tl.load(bias + 1 - stream).to(tl.float32)
+    value *= 1 + tl.sigmoid(logit)[:, None]
     tl.store(x, value, used)
     pooled += (plane * tl.num_programs(0) + tl.program_id(0)) * channels
     tl.store(pooled + channel, tl.sum(value, 0) / area, channel < channels)
@@ -75,19 +75,19 @@ def dense(
     x, weight, bias, out, parts, inputs, outputs,
     SIGMOID: tl.constexpr, PARTS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr,
 ):  # fmt: skip
-    """One layer of squeeze-and-excitation, on a vector that comes as a sum of parts."""
+    """One layer of squeeze-and-excitation, on a vector given as partial sums."""
     plane = tl.program_id(1)
     output = tl.program_id(0) * OUTPUTS + tl.arange(0, OUTPUTS)
     source = tl.arange(0, INPUTS)[None, :]
     unit, used = plane % 2 * outputs + output, output < outputs
     matrix = tl.load(weight + unit[:, None] * inputs + source, used[:, None] & (source < inputs), 0)
     total = tl.load(bias + unit, used, 0).to(tl.float32)
-    shares = tl.zeros((PARTS, INPUTS), tl.float32)
+    partial = tl.zeros((PARTS, INPUTS), tl.float32)
     for first in range(0, parts, PARTS):
         part = first + tl.arange(0, PARTS)[:, None]
-        there = (part < parts) & (source < inputs)
-        shares += tl.load(x + (plane * parts + part) * inputs + source, there, 0)
-    total += tl.sum(matrix.to(tl.float32) * tl.sum(shares, 0)[None, :], 1)
+        valid = (part < parts) & (source < inputs)
+        partial += tl.load(x + (plane * parts + part) * inputs + source, valid, 0)
+    total += tl.sum(matrix.to(tl.float32) * tl.sum(partial, 0)[None, :], 1)
     total = tl.sigmoid(total) if SIGMOID else tl.maximum(total, 0)
     tl.store(out + plane * outputs + output, total, used)
 
@@ -107,11 +107,11 @@ def pointwise(
     total = tl.zeros((PIXELS, OUTPUTS), tl.float32)
     for step in range(tl.cdiv(inputs, INPUTS)):
         source = step * INPUTS + tl.arange(0, INPUTS)
-        there = source < inputs
-        value = tl.load(x + vector * inputs + source[None, :], (pixel < area) & there[None, :], 0)
+        valid = source < inputs
+        value = tl.load(x + vector * inputs + source[None, :], (pixel < area) & valid[None, :], 0)
         if scale is not None:
-            value *= tl.load(scale + frame * inputs + source[None, :], there[None, :], 0)
-        mask = (output < outputs) & there[:, None]
+            value *= tl.load(scale + frame * inputs + source[None, :], valid[None, :], 0)
+        mask = (output < outputs) & valid[:, None]
         total = tl.dot(value, tl.load(weight + unit * inputs + source[:, None], mask, 0), total)
     total += tl.load(bias + unit, output < outputs, 0).to(tl.float32)
     if RELU:
@@ -131,12 +131,12 @@ def _neighbours(position, size):
 
 
 @triton.jit
-def _bilinear(x, stride, mask, top, bottom, down, left, right, across):
+def _bilinear(x, stride, mask, top, bottom, dy, left, right, dx):
     upper = tl.load(x + (top + left) * stride, mask, 0).to(tl.float32)
-    upper += across * (tl.load(x + (top + right) * stride, mask, 0).to(tl.float32) - upper)
+    upper += dx * (tl.load(x + (top + right) * stride, mask, 0).to(tl.float32) - upper)
     lower = tl.load(x + (bottom + left) * stride, mask, 0).to(tl.float32)
-    lower += across * (tl.load(x + (bottom + right) * stride, mask, 0).to(tl.float32) - lower)
-    return upper + down * (lower - upper)
+    lower += dx * (tl.load(x + (bottom + right) * stride, mask, 0).to(tl.float32) - lower)
+    return upper + dy * (lower - upper)
 
 
 @triton.jit(do_not_specialize=["rows", "columns", "height", "width"])
@@ -144,16 +144,16 @@ def upsample(
     logits, confidence, out, rows, columns, height, width, top, left, row_step, column_step,
     CLASSES: tl.constexpr, PADDED: tl.constexpr, PIXELS: tl.constexpr,
 ):  # fmt: skip
-    """Labels, then confidence, at the frame's size; the enlarged logits stay in registers."""
+    """Labels, then confidence, at the frame's size; the upsampled logits stay in registers."""
     pixel = tl.program_id(0) * PIXELS + tl.arange(0, PIXELS)[:, None]
     inside = pixel < height * width
-    upper, lower, down = _neighbours(top + (pixel // width + 0.5) * row_step, rows)
-    first, second, across = _neighbours(left + (pixel % width + 0.5) * column_step, columns)
+    upper, lower, dy = _neighbours(top + (pixel // width + 0.5) * row_step, rows)
+    first, second, dx = _neighbours(left + (pixel % width + 0.5) * column_step, columns)
     upper, lower = upper * columns, lower * columns
     label = tl.arange(0, PADDED)[None, :]
-    real = label < CLASSES
-    scores = _bilinear(logits + label, CLASSES, real, upper, lower, down, first, second, across)
-    best = tl.argmax(tl.where(real, scores, -float("inf")), 1, keep_dims=True)
+    is_class = label < CLASSES
+    scores = _bilinear(logits + label, CLASSES, is_class, upper, lower, dy, first, second, dx)
+    best = tl.argmax(tl.where(is_class, scores, -float("inf")), 1, keep_dims=True)
     tl.store(out + pixel, best, inside)
-    sure = _bilinear(confidence, 1, inside, upper, lower, down, first, second, across)
-    tl.store(out + height * width + pixel, (sure + 0.5).to(tl.int32), inside)
+    conf = _bilinear(confidence, 1, inside, upper, lower, dy, first, second, dx)
+    tl.store(out + height * width + pixel, (conf + 0.5).to(tl.int32), inside)

@@ -42,12 +42,12 @@ class OnnxBackend(Backend):
     name = "onnxruntime"
 
     def choose_device(self, device: str) -> str:
-        present = onnxruntime.get_available_providers()
+        available = onnxruntime.get_available_providers()
         if device == "auto":
-            return "cuda" if CUDA in present else "cpu"
-        if device != "cpu" and not (CUDA in present and re.fullmatch(r"cuda(:\d+)?", device)):
+            return "cuda" if CUDA in available else "cpu"
+        if device != "cpu" and not (CUDA in available and re.fullmatch(r"cuda(:\d+)?", device)):
             raise ValueError(
-                f"ONNX Runtime cannot use device {device!r} with its providers {present};"
+                f"ONNX Runtime cannot use device {device!r} with its providers {available};"
                 " expected 'cpu', or 'cuda' with the package onnxruntime-gpu"
             )
         return device
@@ -62,17 +62,17 @@ class OnnxBackend(Backend):
         model = compile_cache.cached(key, lambda: to_onnx(self.source.graph(), shape))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
-        # Its idle threads would spin between frames.
+        # Its idle threads would busy-wait between frames.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = self._providers(model)
         session = onnxruntime.InferenceSession(model, options, providers)
-        wanted, started = providers[0][0], session.get_providers()[0]
-        if started != wanted:  # It falls back by itself, even to the CPU.
+        requested, active = providers[0][0], session.get_providers()[0]
+        if active != requested:  # It falls back by itself, even to the CPU.
             raise ValueError(
-                f"ONNX Runtime could not start {wanted}; install its libraries, or choose"
+                f"ONNX Runtime could not start {requested}; install its libraries, or choose"
                 " precision float32 (CUDA without TensorRT) or device cpu"
             )
-        logger.info("ONNX Runtime uses %s", started)
+        logger.info("ONNX Runtime uses %s", active)
         return OnnxProgram(shape, session)
 
     def _providers(self, model: bytes) -> list[tuple[str, dict[str, Any]]]:

@@ -12,7 +12,7 @@ from urnet_ros.runtime.backends import kernels
 from urnet_ros.runtime.letterbox import Box
 
 
-class _Layer(nn.Module):
+class _StackedLayer(nn.Module):
     """The weights of the same layer in each stream, stacked."""
 
     weight: Tensor
@@ -24,8 +24,8 @@ class _Layer(nn.Module):
         self.register_buffer("bias", torch.stack([x.bias for x in layers]))
 
 
-class Depthwise(_Layer):
-    """Also gives each pixel's sum over channels, in parts."""
+class TritonDepthwise(_StackedLayer):
+    """Also returns each pixel's partial sums over channels."""
 
     def __init__(self, *layers: Any) -> None:
         super().__init__(*layers)
@@ -44,8 +44,8 @@ class Depthwise(_Layer):
         return out, sums
 
 
-class CrossGate(_Layer):
-    """Gates its input in place, and gives the result's mean over pixels, in parts."""
+class TritonGate(_StackedLayer):
+    """Gates its input in place, and returns partial sums of the result's mean over pixels."""
 
     def forward(self, x: Tensor, sums: Tensor) -> Tensor:
         frames, height, width, _, channels = x.shape
@@ -57,7 +57,7 @@ class CrossGate(_Layer):
         return pooled
 
 
-class Dense(_Layer):
+class TritonLinear(_StackedLayer):
     def forward(self, x: Tensor, sigmoid: bool, dtype: torch.dtype) -> Tensor:
         planes, parts, inputs = x.shape
         outputs = self.bias.shape[1]
@@ -69,7 +69,7 @@ class Dense(_Layer):
         return out
 
 
-class Pointwise(_Layer):
+class TritonPointwise(_StackedLayer):
     """With one layer it reads all channels; with two, each reads its own stream."""
 
     def forward(
@@ -89,18 +89,18 @@ class Pointwise(_Layer):
         return out
 
 
-class Block(nn.Module):
+class TritonBlock(nn.Module):
     def __init__(self, block: Any) -> None:
         super().__init__()
         lga, rgb, depth = block.fusion, block.rgb_channels, block.depth_channels
-        self.tokens = Depthwise(block.rgb_tokens, block.depth_tokens)
-        self.gate = CrossGate(lga.rgb_gate.conv, lga.depth_gate.conv)
-        self.squeeze = Dense(lga.rgb_se.squeeze, lga.depth_se.squeeze)
-        self.excite = Dense(lga.rgb_se.excite, lga.depth_se.excite)
-        self.merge = Pointwise(lga.merge)
-        self.expand = Pointwise(rgb.expand, depth.expand)
+        self.tokens = TritonDepthwise(block.rgb_tokens, block.depth_tokens)
+        self.gate = TritonGate(lga.rgb_gate.conv, lga.depth_gate.conv)
+        self.squeeze = TritonLinear(lga.rgb_se.squeeze, lga.depth_se.squeeze)
+        self.excite = TritonLinear(lga.rgb_se.excite, lga.depth_se.excite)
+        self.merge = TritonPointwise(lga.merge)
+        self.expand = TritonPointwise(rgb.expand, depth.expand)
         self.expand.weight = self.expand.weight.flatten(0, 1)[None]  # Both read the same input.
-        self.project = Pointwise(rgb.project, depth.project)
+        self.project = TritonPointwise(rgb.project, depth.project)
 
     def forward(self, x: Tensor) -> Tensor:
         mixed, sums = self.tokens(x)
@@ -109,32 +109,30 @@ class Block(nn.Module):
         return self.project(self.expand(joined, relu=True), residual=x)
 
 
-class Downsample(nn.Module):
+class TritonDownsample(nn.Module):
     def __init__(self, stage: Any) -> None:
         super().__init__()
-        self.spatial = Depthwise(stage.rgb_entry[0], stage.depth_entry[0])
-        self.widen = Pointwise(stage.rgb_entry[1], stage.depth_entry[1])
+        self.spatial = TritonDepthwise(stage.rgb_entry[0], stage.depth_entry[0])
+        self.widen = TritonPointwise(stage.rgb_entry[1], stage.depth_entry[1])
 
     def forward(self, x: Tensor) -> Tensor:
         return self.widen(self.spatial(x)[0])
 
 
 class TritonEncoder(nn.Module):
-    """Stands in for a fused `URNetEncoder`."""
+    """A drop-in replacement for a fused `URNetEncoder`."""
 
     def __init__(self, encoder: Any) -> None:
         super().__init__()
         first = encoder.stages[0]
         self.rgb_stem, self.depth_stem = first.rgb_entry, first.depth_entry
         self.stages = nn.ModuleList(
-            nn.Sequential(
-                nn.Identity() if stage is first else Downsample(stage), *map(Block, stage.blocks)
-            )
-            for stage in encoder.stages
+            nn.Sequential(TritonDownsample(x) if i else nn.Identity(), *map(TritonBlock, x.blocks))
+            for i, x in enumerate(encoder.stages)
         )
 
     @staticmethod
-    def fits(encoder: nn.Module) -> bool:
+    def supports(encoder: nn.Module) -> bool:
         """Whether this is a fused URNet with the paper's own blocks."""
         return isinstance(encoder, URNetEncoder) and all(
             isinstance(block.fusion, LGA)
@@ -158,11 +156,11 @@ def upsample(logits: Tensor, confidence: Tensor, box: Box) -> Tensor:
     """One frame's labels and confidence at its own size, as uint8 2xHxW."""
     rows, columns, classes = logits.shape
     height, width = box.frame
-    top, left, down, across = box.on_grid((rows, columns))
+    top, left, box_h, box_w = box.on_grid((rows, columns))
     out = confidence.new_empty(2, height, width)
     padded = next_power_of_2(classes)
     pixels = 2048 // padded
-    sizes = (rows, columns, height, width, top, left, down / height, across / width)
+    sizes = (rows, columns, height, width, top, left, box_h / height, box_w / width)
     grid = (cdiv(height * width, pixels),)
     kernels.upsample[grid](logits, confidence, out, *sizes, classes, padded, pixels)
     return out

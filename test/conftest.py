@@ -11,6 +11,41 @@ from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import Normalisation, Normalise
 
 INPUT_SIZE = (64, 96)
+# What a clean clone lacks on a machine with no GPU and no ROS install.
+EXPECTED_SKIPS = (
+    "needs an NVIDIA GPU",
+    "needs the real sample files",
+    "needs ROS 2's launch",
+    "needs OpenCV 5",
+    *(
+        f"could not import '{name}"
+        for name in ("cv_bridge", "message_filters", "sensor_msgs_py", "vision_msgs")
+    ),
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--strict-skips", action="store_true", help="Fail on a skip that CI does not expect."
+    )
+
+
+def _fail_if_unexpected(report, config):
+    if report.skipped and config.getoption("strict_skips"):
+        reason = report.longrepr[2]
+        if not any(expected in reason for expected in EXPECTED_SKIPS):
+            report.outcome, report.longrepr = "failed", f"Unexpected skip. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_unexpected((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_unexpected((yield), collector.config)
 
 
 def _frame(height=120, width=180, seed=0):

@@ -5,16 +5,23 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from urnet_ros.camera.calibration import Calibration
     from urnet_ros.runtime.segmenter import Segmenter
+    from urnet_ros.stream.camera_stream import CameraStream
 
-__all__ = ["Segmenter"]
+__all__ = ["Calibration", "CameraStream", "Segmenter"]
+_MODULES = {
+    "Calibration": "camera.calibration",
+    "CameraStream": "stream.camera_stream",
+    "Segmenter": "runtime.segmenter",
+}
 
 # A checkout hides the installed package, which alone holds the generated messages: search both.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 
 def __getattr__(name: str) -> Any:
-    """Import Segmenter on first use, so that importing urnet_ros.msg does not load torch."""
+    """Import a public class on first use, so that importing urnet_ros.msg does not load torch."""
     if name in __all__:
-        return getattr(importlib.import_module("urnet_ros.runtime.segmenter"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from urnet_ros.camera.calibration import Calibration, misalignment
+from urnet_ros.camera.camera_options import CameraOptions
 from urnet_ros.camera.registration import Registration
 
 COLOR = Calibration(160, 120, 150, 150, 79.5, 59.5)
@@ -89,5 +90,5 @@ def test_rectified_images_take_the_projection_matrix(topic, expected):
     info = camera_info()
     info.p = [450, 0, 300, 0, 0, 450, 239.5, 0, 0, 0, 1, 0]
     info.distortion_model, info.d = "plumb_bob", [-0.3]
-    camera = Calibration.from_camera_info(info, topic)
+    camera = Calibration.from_camera_info(info, CameraOptions().is_rectified(topic))
     assert (camera.fx, camera.cx, camera.distortion) == expected

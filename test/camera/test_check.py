@@ -1,52 +1,47 @@
-from types import SimpleNamespace
+"""What only the check's own result shows. Its verdicts are in test_check_everywhere.py."""
 
 import numpy as np
 import pytest
 
 from urnet_ros.camera.calibration import Calibration
-from urnet_ros.camera.check import UnusableFrame, take_in
-from urnet_ros.camera.pairing import Pair
-from urnet_ros.stream.outputs import image_fields
+from urnet_ros.camera.camera_setup import CameraSetup, Remedies
+from urnet_ros.camera.check import UnusableFrame, check
 
 COLOR = Calibration(64, 48, 61.3, 61.3, 32, 24)
+RGB = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 
 
-def pair(value=1500, dtype=np.uint16, size=(48, 64)):
-    depth = image_fields(np.full(size, value, dtype), "16UC1" if dtype == np.uint16 else "32FC1")
-    color = image_fields(np.zeros((48, 64, 3), np.uint8), "rgb8")
-    return Pair(SimpleNamespace(**color), SimpleNamespace(**depth))
+def depth(value=1500, size=(48, 64)):
+    return np.full(size, value, np.uint16)
 
 
-def test_a_sound_frame_passes():
-    assert take_in(pair(), COLOR, COLOR)[2:] == (COLOR, 1, None)
+def test_a_sound_frame_passes_uncopied():
+    millimetres = depth()
+    frame = check(RGB, millimetres, CameraSetup(COLOR, COLOR))
+    assert (frame.calibration, frame.valid_depth, frame.warning) == (COLOR, 1, None)
+    assert frame.rgb is RGB and np.shares_memory(frame.depth, millimetres)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ((pair(size=(48, 85)),), "Unaligned depth: colour is 64x48, depth 85x48"),
-        ((pair(), COLOR, Calibration(64, 48, 39, 39, 32, 24)), "Unaligned depth: .*calibrations"),
-        ((pair(2000, np.float32),), "Wrong depth unit: .*millimetres"),
-        ((Pair(*pair()[::-1]),), "Frame dropped: .*16UC1"),
-    ],
-)
-def test_a_frame_whose_labels_would_be_wrong_is_refused(arguments, message):
-    with pytest.raises(UnusableFrame, match=message):
-        take_in(*arguments)
+def test_a_refusal_ends_with_the_interfaces_remedy():
+    with pytest.raises(UnusableFrame, match="colour is 64x48, depth 85x48.*Do this$"):
+        check(RGB, depth(size=(48, 85)), CameraSetup(remedies=Remedies(alignment="Do this")))
 
 
 @pytest.mark.parametrize(
     ("value", "title"), [(0, "Depth is mostly holes"), (3, "Wrong depth unit")]
 )
 def test_doubtful_depth_gives_a_warning(value, title):
-    assert take_in(pair(value)).warning.title == title
+    assert check(RGB, depth(value), CameraSetup()).warning.title == title
 
 
-def test_a_scale_gives_metres():
-    assert take_in(pair(10_000), depth_scale=0.0002).depth == pytest.approx(2)
+def test_a_near_scene_that_happens_to_end_at_255_mm_is_no_picture():
+    near = np.tile(np.linspace(90, 255, 64).astype(np.uint16), (48, 1))
+    near[:4] = 0
+    assert check(RGB, near, CameraSetup()).warning is None
 
 
-def test_a_calibration_from_before_a_change_of_shape_is_not_used():
-    wide = Calibration(128, 72, 90, 90, 64, 36)
-    assert take_in(pair(), wide, COLOR).calibration is None
-    assert take_in(pair(), COLOR, wide).calibration == COLOR
+def test_a_calibration_is_scaled_to_the_frame_unless_it_has_another_shape():
+    assert check(RGB, depth(), CameraSetup(COLOR.resized(128, 96))).calibration == COLOR
+    assert (
+        check(RGB, depth(), CameraSetup(Calibration(128, 72, 90, 90, 64, 36))).calibration is None
+    )

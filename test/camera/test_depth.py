@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from urnet_ros.camera.depth import to_metres, unit_warning
+from urnet_ros.camera.depth import to_metres, unit_error
 
 
 def test_units_come_from_the_type_and_holes_become_zero():
@@ -16,6 +16,6 @@ def test_depth_with_no_unit_is_refused():
 
 
 def test_float_millimetres_are_noticed():
-    assert "millimetres" in unit_warning(np.full((9, 9), 2000, np.float32))
+    assert "millimetres" in unit_error(np.full((9, 9), 2000, np.float32))
     for fine in (np.float32(2), np.float32("nan"), np.uint16(2000)):
-        assert unit_warning(np.full((9, 9), fine)) is None
+        assert unit_error(np.full((9, 9), fine)) is None

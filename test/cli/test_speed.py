@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
@@ -48,7 +48,15 @@ def test_bench_puts_stages_and_scores_beside_the_baseline(model, dataset, tmp_pa
     report = json.loads(path.read_text())
     eager, fused = report["rows"]
     assert (eager["backend"], fused["backend"], fused["miou"]) == ("unfused eager", "torch", 100)
-    assert list(fused["stages"]) == ["call", "decode", "prepare", "network", "finish", "overlay"]
+    assert list(fused["stages"]) == [
+        "call",
+        "prepare",
+        "network",
+        "finish",
+        "decode",
+        "stream",
+        "overlay",
+    ]
     assert fused["speedup"] == eager["stages"]["call"][0] / fused["stages"]["call"][0]
     assert report["hardware"]["cpu"] in output and f"{fused['speedup']:.1f}x" in output
 
@@ -59,8 +67,8 @@ def test_bench_says_when_weights_are_random(dataset):
 
 
 def test_bench_refuses_a_precision_that_nothing_offers(model, dataset):
-    with pytest.raises(ValueError, match="'int4' is not offered"):
-        urnet("bench", model, *QUICK, "--precision", "int4", "--frames", dataset)
+    with pytest.raises(ValueError, match="'float16' is not offered"):
+        urnet("bench", model, *QUICK, "--precision", "float16", "--frames", dataset)
 
 
 @needs_int8

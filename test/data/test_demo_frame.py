@@ -4,7 +4,8 @@ from urnet_ros.data.demo_frame import demo_frame
 
 
 def test_the_sample_is_a_room_in_millimetres_with_a_flat_floor():
-    rgb, depth, camera = demo_frame()
+    frame = demo_frame()
+    rgb, depth, camera = frame.rgb, frame.depth, frame.calibration
     assert rgb.shape == (camera.height, camera.width, 3) and depth.dtype == np.uint16
     assert 0.01 < (depth == 0).mean() < 0.15
     assert 2000 < depth[depth > 0].min() < depth.max() < 5100

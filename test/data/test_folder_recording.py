@@ -59,7 +59,7 @@ def test_a_depth_scale_gives_metres(tmp_path):
     put(tmp_path / "color/0.png"), put(tmp_path / "depth/0.png")
     frame = next(open_recording(tmp_path, ReadOptions(depth_scale=0.0002)).frames())
     assert frame.depth[0, 0] == pytest.approx(0.2)
-    with pytest.raises(ValueError, match="0.0002 for 5000 units a metre"):
+    with pytest.raises(ValueError, match="0.0002 for TUM"):
         next(open_recording(tmp_path, ReadOptions(depth_scale=5000)).frames())
 
 

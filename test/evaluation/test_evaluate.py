@@ -12,12 +12,13 @@ from urnet_ros.data.dataset import Dataset, Sample
 from urnet_ros.data.images import write_image
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.data.sources import DatasetRecording, open_recording
-from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
+from urnet_ros.evaluation.evaluate import EvalOptions, agreement, evaluate
 from urnet_ros.evaluation.flicker import Flicker
-from urnet_ros.evaluation.multi_scale import Ensemble
+from urnet_ros.evaluation.multi_scale import MultiScale
 from urnet_ros.evaluation.report.result_files import result_files
-from urnet_ros.evaluation.scores import agreement
-from urnet_ros.labels.label_set import LabelSet, Segmentation
+from urnet_ros.labels.label_set import LabelSet
+from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.stream.camera_stream import CameraStream
 
 NAMES = ("wall", "floor", "chair")
 TRUTH = np.tile(np.uint8([0, 0, 1, 2]).repeat(8), (24, 1))
@@ -39,7 +40,7 @@ class StandIn:
     def labels(self, rgb, depth):
         return np.uint8(self.targets).take(np.where(depth > 0, rgb[..., 0], 255), mode="clip")
 
-    def batch(self, rgbs, depths):
+    def batch(self, rgbs, depths, threshold):
         return [Segmentation(x, np.full_like(x, 204)) for x in map(self.labels, rgbs, depths)]
 
     def logits(self, rgb, depth, size):
@@ -61,7 +62,7 @@ def dataset(names=NAMES, **options):
 
 def figures(recording=None, model=None, second=None, **protocol):
     return evaluate(
-        recording or dataset(), model or StandIn(), EvalOptions(**protocol), second
+        recording or dataset(), CameraStream(model or StandIn()), EvalOptions(**protocol), second
     ).summary
 
 
@@ -124,7 +125,7 @@ def test_multi_scale_uses_the_papers_sizes_and_mirrors_back():
     assert figures(model=model, multi_scale=True, flip=True)["confusion"] == figures()["confusion"]
     assert model.sizes[:10] == [(256, 320), (384, 480), (480, 640), (608, 800), (736, 960)] * 2
     frame = next(dataset().frames())
-    assert Ensemble(model, True, True).probabilities(frame.rgb, frame.depth).sum(
+    assert MultiScale(model, True, True).probabilities(frame.rgb, frame.depth).sum(
         0
     ) == pytest.approx(1)
 
@@ -157,7 +158,7 @@ class Page(HTMLParser):
 
 def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
     names = ("<script>alert(1)</script>", '"><b onclick="x">', r"$\frac{$ 椅子")
-    result = evaluate(dataset(names), StandIn(names), EvalOptions())
+    result = evaluate(dataset(names), CameraStream(StandIn(names)), EvalOptions())
     result.summary["topics"] = {"color": "/<iframe>"}
     files = tmp_path / "scores.json", tmp_path / "report.html"
     with result_files(*files, overwrite=False, inputs=[]) as save:

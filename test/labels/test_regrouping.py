@@ -51,17 +51,17 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("classes:", "labels:", "expected 'classes:'"),
-        ("name: no", "from: no", "class 2 has no 'name'"),
+        ("classes:", "labels:", "classes: Field required"),
+        ("name: no", "from: no", "classes.1.name: Field required"),
         ("color", "colour", "colour"),
-        ("[1, 2, 3]", "[1, 2, 300]", "color of 'ground'"),
-        ("[1, 2, 3]", "[0.1, 0.2, 0.3]", "color of 'ground'"),
+        ("[1, 2, 3]", "[1, 2, 300]", "classes.0.color.2: .*255.*300"),
+        ("[1, 2, 3]", "[0.1, 0.2, 0.3]", "classes.0.color.0: .*integer"),
         ("floor mat", "flor mat", "did you mean 'floor mat'"),
         ("floor mat", "no", "in both 'ground' and 'no'"),
         ("name: other", "name: Ground", "listed twice"),
         ("rest: true", "from: []", "no class takes wall"),
         ("name: no", "{name: no, rest: true}", "only one class"),
-        ("floor mat]", "[floor mat]]", "not a list of class names"),
+        ("floor mat]", "[floor mat]]", "classes.0.from.1: .*string"),
         ("floor mat]", "floor mat", "line 4"),
     ],
 )

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from urnet_ros.cli.main import build_app
 from urnet_ros.data.images import read_color, write_image

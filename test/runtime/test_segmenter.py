@@ -128,7 +128,7 @@ RGB, DEPTH = np.zeros((4, 6, 3), np.uint8), np.zeros((4, 6), np.uint16)
         (RGB, DEPTH.astype(np.uint8), "depth is uint8.*uint16 millimetres"),
         (RGB, DEPTH.astype(np.int32), "depth is int32"),
         (RGB, RGB.astype(np.uint16), r"shape \(4, 6, 3\)"),
-        (RGB, DEPTH[:, :5], "colour is 6x4 but depth is 5x4"),
+        (RGB, DEPTH[:, :5], "colour is 6x4, depth 5x4"),
     ],
 )
 def test_refuses_unusable_frames(reference, rgb, depth, message):
@@ -139,7 +139,7 @@ def test_refuses_unusable_frames(reference, rgb, depth, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"backend": "tpu"}, "unknown back end 'tpu'"),
+        ({"backend": "tpu"}, "backend is 'tpu'; expected one of auto, cuda"),
         ({"device": "cuda:99"}, "cuda:99"),
         ({"device": "toaster"}, "toaster"),
         ({"precision": "int8"}, "urnet calibrate"),
@@ -147,7 +147,7 @@ def test_refuses_unusable_frames(reference, rgb, depth, message):
         ({"threshold": 50}, "from 0 to 1"),
         ({"threshold": float("nan")}, "from 0 to 1"),
         ({"input_size": (8, 8)}, "from 32 to 2048"),
-        ({"input_size": 480}, r"expected \(height, width\)"),
+        ({"input_size": 480}, r"expected \[height, width\]"),
     ],
 )
 def test_refuses_unusable_options(model, options, message):

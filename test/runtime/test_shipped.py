@@ -63,7 +63,8 @@ def share(segmenter, labels, name):
 )
 def test_the_demo_frame_is_labelled_rightly(model, backend):
     segmenter = Segmenter(model, backend=backend)
-    labels = segmenter(*demo_frame()[:2]).labels
+    frame = demo_frame()
+    labels = segmenter(frame.rgb, frame.depth).labels
     assert share(segmenter, labels[DEMO_FLOOR], "floor") > 0.9
     assert share(segmenter, labels[DEMO_SHELVES], "shelves") > 0.2
     assert share(segmenter, labels[DEMO_MOTORCYCLE], "floor") < 0.05

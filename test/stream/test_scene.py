@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from urnet_ros.camera.calibration import Calibration
-from urnet_ros.labels.label_set import UNLABELLED, Segmentation, nyu40
+from urnet_ros.camera.frame import Frame
+from urnet_ros.labels.label_set import UNLABELLED, nyu40
+from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
 from urnet_ros.stream.scene import Scene
 
@@ -23,11 +25,15 @@ def make_scene(height=4, width=6, kind="millimetres"):
     labels = rng.choice([0, 1, 30, UNLABELLED], (height, width // 2)).astype(np.uint8).repeat(2, 1)
     result = Segmentation(labels, rng.integers(0, 256, depth.shape, np.uint8))
     rgb = rng.integers(0, 256, (height, width, 3), np.uint8)
-    return Scene(rgb, depth, result, nyu40(), Calibration(width, height, 5.0, 7.0, 2.5, 1.0))
+    return Scene(Frame(rgb, depth, Calibration(width, height, 5.0, 7.0, 2.5, 1.0)), result, nyu40())
+
+
+def with_frame(scene, **changes):
+    return replace(scene, frame=replace(scene.frame, **changes))
 
 
 def plain_xyz(scene):
-    z = scene.depth / (1000 if scene.depth.dtype == np.uint16 else 1)
+    z = scene.frame.depth / (1000 if scene.frame.depth.dtype == np.uint16 else 1)
     z = np.where(np.isfinite(z) & (z > 0), z, np.nan)
     v, u = np.indices(z.shape)
     return np.stack([(u - 2.5) / 5 * z, (v - 1) / 7 * z, z], axis=-1)
@@ -49,7 +55,7 @@ def test_point_v_times_width_plus_u_is_pixel_u_v(size, kind):
     points = cloud["data"].view(np.dtype(layout)).reshape(size)
     xyz = np.stack([points[axis] for axis in "xyz"], axis=-1)
     np.testing.assert_allclose(xyz, plain_xyz(scene), rtol=1e-5, atol=1e-6)
-    assert (points["rgb"].view(np.uint32) == scene.rgb @ [65536, 256, 1]).all()
+    assert (points["rgb"].view(np.uint32) == scene.frame.rgb @ [65536, 256, 1]).all()
     assert (points["label"] == scene.segmentation.labels).all()
     assert (points["confidence"] == scene.segmentation.confidence).all()
 
@@ -69,9 +75,9 @@ def test_the_summary_is_that_of_the_plain_formulas(kind):
 
 def test_the_summary_says_nan_for_what_it_cannot_know():
     scene = make_scene()
-    blind = replace(scene, depth=np.zeros_like(scene.depth)).summary()[0]
+    blind = with_frame(scene, depth=np.zeros_like(scene.frame.depth)).summary()[0]
     assert np.isnan([blind.nearest, *blind.centroid]).all()
-    uncalibrated = replace(scene, calibration=None).summary()[0]
+    uncalibrated = with_frame(scene, calibration=None).summary()[0]
     assert uncalibrated[:3] == scene.summary()[0][:3]
     assert np.isnan(uncalibrated.centroid).all()
 
@@ -81,7 +87,7 @@ def test_colours_are_exact_and_the_overlay_blends_them():
     colors = scene.label_set.palette[scene.segmentation.labels]
     assert (scene.color_labels == colors).all()
     assert not colors[scene.segmentation.labels == UNLABELLED].any()
-    assert np.abs(scene.overlay() - (0.25 * colors + 0.75 * scene.rgb)).max() <= 0.5
+    assert np.abs(scene.overlay() - (0.25 * colors + 0.75 * scene.frame.rgb)).max() <= 0.5
 
 
 def test_the_mask_is_binary():
@@ -91,14 +97,14 @@ def test_the_mask_is_binary():
 
 def test_images_have_unpadded_rows_even_from_a_view():
     scene = make_scene()
-    view = Segmentation(np.pad(scene.segmentation.labels, 1)[1:-1, 1:-1], scene.rgb[..., 0])
+    view = Segmentation(np.pad(scene.segmentation.labels, 1)[1:-1, 1:-1], scene.frame.rgb[..., 0])
     fields = FIELDS["labels"](replace(scene, segmentation=view))
     assert fields["step"] == 6
     assert fields["data"].tobytes() == scene.segmentation.labels.tobytes()
 
 
-def test_the_masks_calibration_is_scaled_to_the_frame():
-    scene = replace(make_scene(), calibration=Calibration(12, 8, 10.0, 10.0, 5.5, 3.5))
+def test_the_masks_calibration_is_the_frames():
+    scene = with_frame(make_scene(), calibration=Calibration(6, 4, 5.0, 5.0, 2.5, 1.5))
     info = FIELDS["mask/camera_info"](scene)
     assert (info["width"], info["height"]) == (6, 4)
     assert info["p"].tolist() == [5, 0, 2.5, 0, 0, 5, 1.5, 0, 0, 0, 1, 0]

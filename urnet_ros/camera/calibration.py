@@ -1,6 +1,5 @@
 """Camera calibration, and whether two cameras see through the same pixels."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,12 +31,12 @@ class Calibration:
         check_size(self.width, self.height)
 
     @classmethod
-    def from_camera_info(cls, info: Any, color_topic: str = "") -> "Calibration":
+    def from_camera_info(cls, info: Any, rectified: bool = False) -> "Calibration":
         """Read a CameraInfo message, with its binning and region of interest applied.
 
-        K describes raw images, and P those that `color_topic`'s name shows to be rectified.
+        K describes raw images, and P rectified ones.
         """
-        rectified = "rect" in re.split("[/_]", color_topic) and info.p[0] > 0
+        rectified = rectified and info.p[0] > 0
         matrix = np.reshape(info.p if rectified else info.k, (3, -1))
         (fx, _, cx), (_, fy, cy) = matrix[:2, :3].astype(float).tolist()
         roi = info.roi

@@ -1,91 +1,142 @@
-"""From a pair of messages to arrays that are fit to label, or to the reason why they are not."""
+"""The one place that decides whether colour and depth are fit to label, and makes them so.
 
-from typing import NamedTuple
+The node, bags, folders, data sets, the benchmark and `CameraStream` all call it.
+"""
 
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
 import numpy as np
 
 from urnet_ros.camera.calibration import Calibration, misalignment
+from urnet_ros.camera.camera_setup import CameraSetup
+from urnet_ros.camera.codecs import check_size
 from urnet_ros.camera.decode import decode_color, decode_depth
-from urnet_ros.camera.depth import has_reading, rescaled, unit_warning
+from urnet_ros.camera.depth import has_reading, to_metres, unit_error, unit_warning
 from urnet_ros.camera.diagnostic import Diagnostic
-from urnet_ros.camera.pairing import Pair
+from urnet_ros.camera.frame import Frame
+from urnet_ros.camera.pairing import Pair, stamp_of
+from urnet_ros.camera.registration import Registration
 
-_FEW_READINGS = 0.05
-_NEAREST_MILLIMETRES = 50  # no depth camera sees only things nearer than this
-_SHAPE_TOLERANCE = 0.01
+_MIN_VALID_DEPTH = 0.05
+_ASPECT_TOLERANCE = 0.01
 
 
 class UnusableFrame(ValueError):
-    """A frame that must be dropped, with what to tell the user."""
+    """A frame whose labels would be wrong, with what to tell the user."""
 
     def __init__(self, title: str, detail: str) -> None:
         self.diagnostic = Diagnostic(title, detail)
         super().__init__(str(self.diagnostic))
 
 
-class Intake(NamedTuple):
-    """A decoded frame, with the share of its depth that is no hole."""
-
-    rgb: np.ndarray
-    depth: np.ndarray
-    calibration: Calibration | None
-    valid_depth: float
-    warning: Diagnostic | None
-
-
-def take_in(
-    pair: Pair,
-    color_calibration: Calibration | None = None,
-    depth_calibration: Calibration | None = None,
-    depth_scale: float = 0.0,
-) -> Intake:
-    """Decode a pair, and refuse it if labels made from it would be wrong."""
+def decode_and_check(pair: Pair, setup: CameraSetup) -> Frame:
+    """`check` for two image messages; the frame gets the colour message's header."""
     try:
         rgb, depth = decode_color(pair.color), decode_depth(pair.depth)
-        color_calibration = _if_it_fits(color_calibration, rgb)
-        reason = _why_unaligned(
-            rgb, depth, color_calibration, _if_it_fits(depth_calibration, depth)
-        )
     except Exception as error:  # codecs raise many kinds, and no message may end the node
         raise UnusableFrame("Frame dropped", str(error)) from None
-    if reason:
-        raise UnusableFrame("Unaligned depth", f"{reason}")
-    if depth_scale:
-        depth = rescaled(depth, depth_scale)
-    elif reason := unit_warning(depth):
-        raise UnusableFrame("Wrong depth unit", f"{reason}. Set depth_scale:=0.001")
-    sample = depth[::8, ::8]
-    valid = float(has_reading(sample).mean())
-    return Intake(rgb, depth, color_calibration, valid, _doubt(sample, valid))
+    frame = check(rgb, depth, setup)
+    return replace(frame, stamp=stamp_of(pair.color), frame_id=pair.color.header.frame_id)
 
 
-def _if_it_fits(calibration: Calibration | None, image: np.ndarray) -> Calibration | None:
-    """Set aside a calibration of another shape, as just after a change of resolution."""
-    if calibration is None:
-        return None
-    stretch = calibration.width * image.shape[0] / (calibration.height * image.shape[1])
-    return calibration if abs(stretch - 1) < _SHAPE_TOLERANCE else None
-
-
-def _why_unaligned(
-    rgb: np.ndarray, depth: np.ndarray, color: Calibration | None, other: Calibration | None
-) -> str | None:
-    if rgb.shape[:2] != depth.shape:
-        sizes = [f"{image.shape[1]}x{image.shape[0]}" for image in (rgb, depth)]
-        return f"colour is {sizes[0]}, depth {sizes[1]}"
-    return misalignment(color, other) if color and other else None
-
-
-def _doubt(sample: np.ndarray, valid: float) -> Diagnostic | None:
-    if valid < _FEW_READINGS:
+def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
+    """Give depth in a known unit on the colour image's pixels, or raise UnusableFrame."""
+    depth, warning = _in_known_unit(depth, setup)
+    color_camera, depth_camera = _fitted(setup.color, rgb), _fitted(setup.depth, depth)
+    try:
+        depth, alignment = _aligned(depth, rgb, color_camera, depth_camera, setup.depth_to_color)
+    except ValueError as error:
+        raise UnusableFrame("Unaligned depth", f"{error}. {setup.remedies.alignment}") from None
+    valid = float(has_reading(depth[::8, ::8]).mean())
+    if valid < _MIN_VALID_DEPTH:
         detail = (
             f"only {valid:.0%} of the pixels have a reading. Is the camera covered or too near?"
         )
-        return Diagnostic("Depth is mostly holes", detail, is_error=False)
-    if sample.dtype == np.uint16 and sample.max() < _NEAREST_MILLIMETRES:
-        detail = (
-            f"16-bit depth means millimetres, but its largest value is {sample.max()}. "
-            "Set depth_scale to the metres in one unit."
+        warning = Diagnostic("Depth is mostly holes", detail, is_error=False)
+    return Frame(rgb, depth, color_camera, alignment, valid, warning)
+
+
+def validate_arrays(rgb: np.ndarray, depth: np.ndarray | None) -> None:
+    """Refuse a Python caller's arguments unless they have the types that decoding gives."""
+    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
+        raise ValueError(f"colour is {_describe(rgb)}; expected a uint8 array of HxWx3, in RGB")
+    check_size(rgb.shape[1], rgb.shape[0])
+    if depth is None:
+        return
+    if not (
+        isinstance(depth, np.ndarray)
+        and depth.ndim >= 2
+        and depth.shape[2:] in ((), (1,))
+        and (depth.dtype.kind == "f" or (depth.dtype.kind, depth.itemsize) == ("u", 2))
+    ):
+        raise ValueError(
+            f"depth is {_describe(depth)}; expected an HxW array of uint16 millimetres"
+            " or float metres"
         )
-        return Diagnostic("Wrong depth unit", detail, is_error=False)
-    return None
+
+
+def require_same_size(rgb: np.ndarray, depth: np.ndarray) -> None:
+    """Refuse depth of another size than colour."""
+    if depth.shape[:2] != rgb.shape[:2]:
+        sizes = [f"{image.shape[1]}x{image.shape[0]}" for image in (rgb, depth)]
+        raise ValueError(
+            f"colour is {sizes[0]}, depth {sizes[1]}; expected depth aligned to colour"
+        )
+
+
+def _in_known_unit(depth: np.ndarray, setup: CameraSetup) -> tuple[np.ndarray, Diagnostic | None]:
+    """Give uint16 millimetres or float32 metres, with a warning if the unit is doubtful."""
+    depth, remedy = depth.reshape(depth.shape[:2]), setup.remedies.depth_scale
+    if setup.depth_scale:
+        return np.multiply(depth, np.float32(setup.depth_scale), dtype=np.float32), None
+    if not setup.metric:
+        return depth, None
+    if reason := unit_error(depth):
+        raise UnusableFrame("Wrong depth unit", f"{reason}. {remedy}")
+    if depth.dtype != np.uint16 and depth.dtype != np.float32:
+        depth = to_metres(depth)
+    if reason := unit_warning(depth):
+        return depth, Diagnostic("Wrong depth unit", f"{reason}. {remedy}", is_error=False)
+    return depth, None
+
+
+def _fitted(calibration: Calibration | None, image: np.ndarray) -> Calibration | None:
+    """Scale a calibration to its image. One of another aspect ratio is stale, and is ignored."""
+    if calibration is None:
+        return None
+    height, width = image.shape[:2]
+    stretch = calibration.width * height / (calibration.height * width)
+    return calibration.resized(width, height) if abs(stretch - 1) < _ASPECT_TOLERANCE else None
+
+
+def _aligned(
+    depth: np.ndarray,
+    rgb: np.ndarray,
+    color_camera: Calibration | None,
+    depth_camera: Calibration | None,
+    pose: np.ndarray | None,
+) -> tuple[np.ndarray, str]:
+    """Put depth on the colour image's pixels, and say what that took."""
+    if color_camera and depth_camera:
+        if pose is not None:
+            return _registration(color_camera, depth_camera, tuple(pose.flat))(depth), "registered"
+        if reason := misalignment(color_camera, depth_camera):
+            raise ValueError(reason)
+        if depth.shape != rgb.shape[:2]:  # one view at two resolutions
+            size = rgb.shape[1::-1]
+            return cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT), "scaled"
+    require_same_size(rgb, depth)
+    return depth, Frame.alignment
+
+
+@lru_cache(4)
+def _registration(color: Calibration, depth: Calibration, pose: tuple[float, ...]) -> Registration:
+    return Registration(color, depth, np.reshape(pose, (4, 4)))
+
+
+def _describe(found: object) -> str:
+    if isinstance(found, np.ndarray):
+        return f"{found.dtype} of shape {found.shape}"
+    return f"of type {type(found).__name__}"

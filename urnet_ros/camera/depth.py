@@ -4,6 +4,7 @@ import numpy as np
 
 MILLIMETRES_PER_METRE = 1000
 _IMPLAUSIBLE_METRES = 100.0  # a median beyond any RGB-D camera, and below any scene in millimetres
+_NEAREST_MILLIMETRES = 50  # no depth camera sees only things nearer than this
 
 
 def to_metres(depth: np.ndarray) -> np.ndarray:
@@ -17,27 +18,47 @@ def to_metres(depth: np.ndarray) -> np.ndarray:
     return np.where(has_reading(metres), metres, np.float32(0))
 
 
-def rescaled(depth: np.ndarray, scale: float) -> np.ndarray:
-    """Give float32 metres from depth in which one unit is `scale` metres."""
-    if not 0 < scale <= 1:
-        raise ValueError(
-            f"the depth scale is {scale:g}; expected metres per unit, up to 1: "
-            "0.001 for millimetres, 0.0002 for 5000 units a metre"
-        )
-    return np.multiply(depth, np.float32(scale), dtype=np.float32)
-
-
 def has_reading(depth: np.ndarray) -> np.ndarray:
     """Mark the pixels that are not holes: 0, NaN, infinite and negative values are."""
     return (depth > 0) & (depth < np.inf) if depth.dtype.kind == "f" else depth > 0
 
 
+def unit_error(depth: np.ndarray) -> str | None:
+    """Say why depth cannot be uint16 millimetres or float metres, as its type would mean."""
+    is_float = depth.dtype.kind == "f"
+    if not (is_float or (depth.dtype.kind, depth.itemsize) == ("u", 2)):
+        return f"depth is {depth.dtype}; expected 16-bit millimetres or float metres"
+    readings = _sampled_readings(depth)
+    if not readings.size:
+        return None
+    if is_float and (median := float(np.median(readings))) >= _IMPLAUSIBLE_METRES:
+        return (
+            f"float depth means metres, but its median is {median:.0f}: it looks like millimetres"
+        )
+    if top := _picture_range(depth, readings):
+        return f"depth goes from 0 to exactly {top}, as a picture of depth does"
+    return None
+
+
 def unit_warning(depth: np.ndarray) -> str | None:
-    """Say so if float depth, which means metres, looks like millimetres."""
-    if depth.dtype.kind != "f":
-        return None
+    """Say why the unit is doubtful, though a camera that faces a wall could give such depth."""
+    if depth.dtype == np.uint16 and 0 < (top := depth[::8, ::8].max()) < _NEAREST_MILLIMETRES:
+        return f"16-bit depth means millimetres, but its largest value is {top}"
+    return None
+
+
+def _sampled_readings(depth: np.ndarray) -> np.ndarray:
     sample = depth[::8, ::8]
-    readings = sample[has_reading(sample)]
-    if not readings.size or (median := float(np.median(readings))) < _IMPLAUSIBLE_METRES:
+    return sample[has_reading(sample)]
+
+
+def _picture_range(depth: np.ndarray, readings: np.ndarray) -> int | None:
+    """The white level, if depth was stretched to fill a picture's range."""
+    top = depth.max()
+    if top not in (255, 65535 if depth.dtype.kind == "u" else 1) or depth.min() > 0:
         return None
-    return f"float depth means metres, but its median is {median:.0f}: it looks like millimetres"
+    if top == 65535:  # also some cameras' mark for no reading, among ordinary ones
+        below = readings[readings < top]
+        return 65535 if below.size and np.median(below) > 15000 else None
+    # A camera's nearest reading is never so small a part of its farthest at such a short range.
+    return int(top) if depth[depth > 0].min() < 0.15 * top else None

@@ -16,7 +16,7 @@ _FIRST_GAP = SECOND // 100  # until the frame rate is known: less than one frame
 _SAME_MOMENT = SECOND // 250
 _USUAL_LAG = SECOND * 8 // 100
 _HISTORY = 30
-_ENOUGH = 4  # stamps that it takes to trust a frame rate
+_MIN_STAMPS = 4  # stamps that it takes to trust a frame rate
 
 
 class Pair(NamedTuple):
@@ -26,7 +26,7 @@ class Pair(NamedTuple):
     depth: Any
 
 
-class Frame(NamedTuple):
+class _Stamped(NamedTuple):
     """A payload with its stamp and its time of arrival, in nanoseconds."""
 
     stamp: int
@@ -39,12 +39,12 @@ def stamp_of(msg: Any) -> int:
     return int(msg.header.stamp.sec) * SECOND + int(msg.header.stamp.nanosec)
 
 
-class Stream:
+class InputQueue:
     """One input: the frames that wait for a partner, and what its stamps have shown."""
 
     def __init__(self, queue_size: int) -> None:
-        self.waiting: deque[Frame] = deque(maxlen=queue_size)
-        self.history: deque[Frame] = deque(maxlen=_HISTORY)
+        self.waiting: deque[_Stamped] = deque(maxlen=queue_size)
+        self.history: deque[_Stamped] = deque(maxlen=_HISTORY)
         self.received = 0
         self.repeats = 0  # frames in a row whose stamp did not advance
         self.rewound = False  # its time has gone back since the last pair
@@ -52,7 +52,7 @@ class Stream:
     @property
     def intervals(self) -> list[int]:
         """The steps between recent stamps; none until there are enough to trust."""
-        if len(self.history) < _ENOUGH:
+        if len(self.history) < _MIN_STAMPS:
             return []
         return [later.stamp - earlier.stamp for earlier, later in pairwise(self.history)]
 
@@ -62,7 +62,7 @@ class Stream:
         steps = sorted(self.intervals)
         return steps[len(steps) // 8] if steps else None
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         """Start afresh: earlier stamps say nothing about those to come."""
         self.waiting.clear()
         self.history.clear()
@@ -82,24 +82,27 @@ class Pairer:
     """
 
     def __init__(self, max_gap: int = MAX_GAP, depth_offset: int = 0, queue_size: int = 30) -> None:
-        self.color, self.depth = Stream(queue_size), Stream(queue_size)
+        self.color, self.depth = InputQueue(queue_size), InputQueue(queue_size)
         self.max_gap, self.depth_offset = max_gap, depth_offset
         self.paired = 0
         self._last_pair = 0
 
     def add_color(self, stamp: int, payload: Any, arrival: int = 0) -> list[Pair]:
         """Take a colour frame and give the pairs that it completes, oldest first."""
-        return self._add(self.color, self.depth, Frame(stamp, arrival, payload))
+        return self._add(self.color, self.depth, _Stamped(stamp, arrival, payload))
 
     def add_depth(self, stamp: int, payload: Any, arrival: int = 0) -> list[Pair]:
         """Take a depth frame and give the pairs that it completes, oldest first."""
-        return self._add(self.depth, self.color, Frame(stamp - self.depth_offset, arrival, payload))
+        return self._add(
+            self.depth, self.color, _Stamped(stamp - self.depth_offset, arrival, payload)
+        )
 
-    def set_depth_offset(self, offset: int) -> None:
-        """Change the correction, and forget the depth frames that were given the old one."""
-        if offset != self.depth_offset:
+    def configure(self, max_gap: float, depth_offset: float) -> None:
+        """Set both in seconds. Depth frames that were given another offset are dropped."""
+        self.max_gap = round(max_gap * SECOND)
+        if (offset := round(depth_offset * SECOND)) != self.depth_offset:
             self.depth_offset = offset
-            self.depth.forget()
+            self.depth.clear()
 
     def flush(self) -> list[Pair]:
         """At the end of a recording too short to show its frame rate, pair what is left."""
@@ -125,24 +128,26 @@ class Pairer:
         agree = abs(by_stamp) <= _SAME_MOMENT and abs(by_arrival) <= _USUAL_LAG
         return self.depth_offset + (by_stamp if agree else by_arrival)
 
-    def _add(self, own: Stream, other: Stream, frame: Frame) -> list[Pair]:
+    def _add(self, own: InputQueue, other: InputQueue, frame: _Stamped) -> list[Pair]:
         step = frame.stamp - own.history[-1].stamp if own.history else 1
         own.received += 1
         own.repeats = own.repeats + 1 if step == 0 else 0
         own.rewound |= step < 0
         if step <= 0:
-            own.forget()
+            own.clear()
         own.waiting.append(frame)
-        own.history.append(Frame(frame.stamp, frame.arrival))
+        own.history.append(_Stamped(frame.stamp, frame.arrival))
         self._drop_stale(own, other, frame)
         return self._match(self.tolerance()) if other.waiting else []
 
-    def _drop_stale(self, own: Stream, other: Stream, frame: Frame) -> None:
+    def _drop_stale(self, own: InputQueue, other: InputQueue, frame: _Stamped) -> None:
         """Drop the other stream's frames whose stamps could match one of another moment."""
         if own.repeats:
             # Stuck stamps say nothing, so only a frame that has just arrived can be its partner.
             fresh = frame.arrival - self.max_gap
-            _keep(other, [f for f in other.waiting if f.arrival >= fresh or f.stamp > frame.stamp])
+            _replace_waiting(
+                other, [f for f in other.waiting if f.arrival >= fresh or f.stamp > frame.stamp]
+            )
         elif own.rewound and not other.rewound and own.intervals and frame.stamp < self._last_pair:
             # Time has really gone back, and the other stream is still in the past that was left.
             other.waiting.clear()
@@ -162,8 +167,8 @@ class Pairer:
                 pairs.append(Pair(colors[c].payload, depths[d].payload))
                 self._last_pair = colors[c].stamp
                 c, d = c + 1, d + 1
-                _keep(self.color, colors[c:])
-                _keep(self.depth, depths[d:])
+                _replace_waiting(self.color, colors[c:])
+                _replace_waiting(self.depth, depths[d:])
                 self.color.rewound = self.depth.rewound = False
             elif gap > 0:
                 c += 1
@@ -173,7 +178,7 @@ class Pairer:
         return pairs
 
 
-def _median_gap(colors: Sequence[Frame], depths: Sequence[Frame], nearest_in: str) -> int:
+def _median_gap(colors: Sequence[_Stamped], depths: Sequence[_Stamped], nearest_in: str) -> int:
     """Give the usual stamp gap from each depth frame's nearest colour frame, by one field."""
     color_times, depth_times = (
         np.array([getattr(frame, nearest_in) for frame in frames]) for frames in (colors, depths)
@@ -182,5 +187,5 @@ def _median_gap(colors: Sequence[Frame], depths: Sequence[Frame], nearest_in: st
     return median_low(d.stamp - colors[c].stamp for d, c in zip(depths, nearest, strict=True))
 
 
-def _keep(stream: Stream, frames: list[Frame]) -> None:
-    stream.waiting = deque(frames, stream.waiting.maxlen)
+def _replace_waiting(queue: InputQueue, frames: list[_Stamped]) -> None:
+    queue.waiting = deque(frames, queue.waiting.maxlen)

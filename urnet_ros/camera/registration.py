@@ -20,7 +20,7 @@ class Registration:
     """
 
     def __init__(self, color: Calibration, depth: Calibration, depth_to_color: np.ndarray) -> None:
-        self._color, self._depth = color, depth
+        self._color = color
         u, v = np.meshgrid(np.arange(depth.width), np.arange(depth.height))
         pixels = np.stack([u, v], axis=-1).reshape(-1, 1, 2).astype(np.float32)
         flat = cv2.undistortPoints(pixels, depth.matrix, _coefficients(depth)).reshape(-1, 2)
@@ -34,9 +34,6 @@ class Registration:
 
     def __call__(self, depth: np.ndarray) -> np.ndarray:
         """Give float32 metres at the colour image's size, with 0 where depth saw nothing."""
-        if depth.shape != (self._depth.height, self._depth.width):
-            size = f"{depth.shape[1]}x{depth.shape[0]}"
-            raise ValueError(f"the depth image is {size}, but its calibration is {self._depth}")
         metres = to_metres(depth).ravel()
         points = self._rays * metres + self._offset
         seen = (metres > 0) & (points[2] > 0)

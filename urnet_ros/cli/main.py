@@ -6,23 +6,21 @@ import pkgutil
 import signal
 import sys
 
-import typer
+import click
 
 from urnet_ros.cli import commands
 
 
-def build_app() -> typer.Typer:
+def build_app() -> click.Group:
     """Collect every module of `commands` into one application."""
-    app = typer.Typer(
+    app = click.Group(
         help="Label each pixel of RGB-D frames; train and score the models that do it.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
+        callback=_start_logging,
+        context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_start_logging)
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
-        app.command(module.name.replace("_", "-"))(command)
+        app.add_command(command, module.name.replace("_", "-"))
     return app
 
 

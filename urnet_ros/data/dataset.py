@@ -3,12 +3,17 @@
 import logging
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from urnet_ros.camera.camera_setup import CameraSetup
+from urnet_ros.camera.check import check
+from urnet_ros.camera.frame import Frame
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
+from urnet_ros.utils.errors import error_prefix
 from urnet_ros.utils.parallel import parallel_map, with_progress
 
 log = logging.getLogger(__name__)
@@ -22,13 +27,14 @@ class Sample:
     rgb: np.ndarray
     depth: np.ndarray
     labels: np.ndarray | int
+    depth_file: Path | None = None  # for error messages
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Samples that are read when asked for.
 
-    Depth is uint16 millimetres or float metres. If it has lost its unit, `metric` is false and it
+    Depth is uint16 millimetres or float metres. If it has no unit, `metric` is false and it
     is float32 above 0 and up to 1, near being small.
     """
 
@@ -37,26 +43,37 @@ class Dataset:
     read: Callable[[str], Sample]
     metric: bool = True
     task: Literal["semantic", "saliency", "classification", "unlabelled"] = "semantic"
+    setup: CameraSetup = CameraSetup()
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __getitem__(self, index: int) -> Sample:
-        return self.read(self.names[index])
+        sample = self.read(self.names[index])
+        return replace(sample, depth=self._checked(sample).depth)
+
+    def frame(self, index: int) -> Frame:
+        """A sample as a camera's frame, with its labels as the truth."""
+        sample = self.read(self.names[index])
+        return replace(self._checked(sample), name=sample.name, truth=np.asarray(sample.labels))
 
     def check(self) -> np.ndarray:
         """Read every sample, so that a broken file is named before training starts.
 
         Returns how many pixels (or classified images) each class has.
         """
-        each = with_progress(parallel_map(self._count, self.names), len(self), "Checking")
+        each = with_progress(parallel_map(self._count, range(len(self))), len(self), "Checking")
         counts = sum(each, np.zeros(len(self.label_set.names), np.int64))
         self._report_absent(counts)
         return counts
 
-    def _count(self, name: str) -> np.ndarray:
+    def _checked(self, sample: Sample) -> Frame:
+        with error_prefix(sample.depth_file or sample.name):
+            return check(sample.rgb, sample.depth, replace(self.setup, metric=self.metric))
+
+    def _count(self, index: int) -> np.ndarray:
         classes = len(self.label_set.names)
-        labels = np.ravel(self.read(name).labels)
+        labels = np.ravel(self[index].labels)
         if self.task != "classification":
             labels = labels[labels != UNLABELLED]
         return np.bincount(labels, minlength=classes)

@@ -1,8 +1,6 @@
 """Colour, depth and label images on disk. Every error names its file."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -11,22 +9,11 @@ from PIL import Image
 
 from urnet_ros.camera.codecs import check_size, decode_file
 from urnet_ros.camera.decode import file_to_rgb
-from urnet_ros.camera.depth import rescaled
+from urnet_ros.utils.errors import error_prefix
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm", ".npy"}
 )
-
-
-@contextmanager
-def error_prefix(source: object) -> Iterator[None]:
-    """Put the name of a file or topic in front of any complaint about it."""
-    try:
-        yield
-    except ValueError as error:
-        if str(error).startswith(f"{source}: "):
-            raise
-        raise ValueError(f"{source}: {error}") from None
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -48,18 +35,15 @@ def read_color(path: Path) -> np.ndarray:
         return file_to_rgb(image)
 
 
-def read_depth(path: Path, scale: float | None = None) -> np.ndarray:
-    """Read uint16 millimetres or float32 metres; `scale` gives another unit, in metres."""
+def read_depth(path: Path) -> np.ndarray:
+    """Read HxW depth as stored; `check` settles its unit."""
     depth = read_image(path)
-    has_unit = depth.dtype == np.uint16 or depth.dtype.kind == "f"
-    if depth.ndim != 2 or not (has_unit or scale):
+    if depth.ndim != 2:
         raise ValueError(
             f"{path}: depth is {depth.dtype} of shape {depth.shape}; expected one channel of "
-            "16-bit millimetres or float metres. A picture of depth has lost its unit"
+            "16-bit millimetres or float metres. A picture of depth has no unit"
         )
-    if scale is not None:
-        return rescaled(depth, scale)
-    return depth if depth.dtype == np.uint16 else depth.astype(np.float32, copy=False)
+    return depth
 
 
 def read_labels(path: Path) -> np.ndarray:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from urnet_ros.data.bags.metadata import PORTABLE_VERSION
-from urnet_ros.data.image_writers import PICTURES, Labelled, write_pictures, write_video
-from urnet_ros.data.recording import Frame, Recording, label_frames
-from urnet_ros.data.safe_output import staged
-from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.data.image_writers import write_images, write_video
+from urnet_ros.data.recording import Recording, label_frames
+from urnet_ros.data.safe_output import safe_output
+from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES
+from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.stream.outputs import OUTPUTS
 from urnet_ros.stream.scene import Scene
 from urnet_ros.utils.parallel import with_progress
@@ -27,7 +28,7 @@ class Destination:
     path: Path
     format: str  # "bag", "images", "video", or "pair" for one frame's images
     chosen: Sequence[str] = ()  # of the node's outputs
-    mask_classes: Sequence[str] = ("person",)
+    mask_classes: Sequence[str] = DEFAULT_MASK_CLASSES
     keep_input: bool = False
     overwrite: bool = False
 
@@ -46,12 +47,14 @@ class Destination:
 
     def check(self, recording: Recording) -> None:
         """Refuse what cannot be written from this recording."""
-        known = [output.name for output in OUTPUTS] if self.format == "bag" else list(PICTURES)
+        known = [x.name for x in OUTPUTS if x.pixels or self.format == "bag"]
         if set(self.outputs) - set(known):
             raise ValueError(f"the outputs are {list(self.outputs)}; expected some of {known}")
-        needy = [x.name for x in OUTPUTS if x.needs_calibration and x.name in self.outputs]
-        if needy and not recording.calibration:
-            raise ValueError(f"'{needy[0]}' needs the colour camera's calibration; none was found")
+        uncalibrated = [x.name for x in OUTPUTS if x.needs_calibration and x.name in self.outputs]
+        if uncalibrated and not recording.calibration:
+            raise ValueError(
+                f"'{uncalibrated[0]}' needs the colour camera's calibration; none was found"
+            )
         if self.keep_input and not (self.format == "bag" and recording.bag):
             raise ValueError("--keep-input needs a bag as the input and as the output")
         if self.format == "video" and self.path.suffix.lower() != ".mp4":
@@ -64,43 +67,40 @@ def default_format(recording: Recording, output: Path) -> str:
 
 
 def label_recording(
-    recording: Recording, open_segmenter: Callable[[], Segmenter], to: Destination
+    recording: Recording, open_stream: Callable[[], CameraStream], to: Destination
 ) -> dict[str, Any]:
     """Write the outputs, whole or not at all, and say how it went."""
     to.check(recording)
-    with staged(to.targets, to.overwrite, recording.inputs) as drafts:
-        segmenter = open_segmenter()  # only now, as it takes seconds and the checks do not
-        mask_ids = segmenter.label_set.ids(to.mask_classes) if "mask" in to.outputs else ()
+    with safe_output(to.targets, to.overwrite, recording.inputs) as temporaries:
+        stream = open_stream()  # only now, as it takes seconds and the checks do not
+        if "mask" in to.outputs:
+            stream.mask_ids = stream.label_set.ids(to.mask_classes)
         count, start = 0, time.perf_counter()
 
-        def labelled() -> Iterator[tuple[Frame, Scene]]:
+        def scenes() -> Iterator[Scene]:
             nonlocal count
-            results = label_frames(recording.frames(), segmenter)
-            for frame, (result,) in with_progress(results, recording.expected, "Labelling"):
+            labelled = label_frames(recording.frames(), stream)
+            for (scene,) in with_progress(labelled, recording.expected, "Labelling"):
                 count += 1
-                classes, camera = segmenter.label_set, recording.calibration
-                yield (
-                    frame,
-                    Scene(frame.rgb, frame.depth, result, classes, camera, mask_ids=mask_ids),
-                )
+                yield scene
 
         if to.format == "bag":
-            _write_bag(labelled(), drafts[0], recording, to, segmenter.threshold)
+            _write_bag(scenes(), temporaries[0], recording, to, stream.threshold)
         elif to.format == "video":
-            write_video(labelled(), drafts[0], recording.fps)
+            write_video(scenes(), temporaries[0], recording.fps)
         else:
-            write_pictures(labelled(), to.outputs, drafts)
+            write_images(scenes(), to.outputs, temporaries)
     rate = count / (time.perf_counter() - start)
     return {"frames": count, "frames_per_second": rate, **recording.summary()}
 
 
 def _write_bag(
-    labelled: Labelled, draft: Path, recording: Recording, to: Destination, threshold: float
+    scenes: Iterator[Scene], path: Path, recording: Recording, to: Destination, threshold: float
 ) -> None:
     from urnet_ros.data.bags.bag_writers import write_outputs  # only bags need the `bags` extra
     from urnet_ros.data.bags.writer import write_bag
 
     source = recording.bag
-    like_source = source and not source.ros1 and (source.layout.storage, source.layout.version)
-    with write_bag(draft, *(like_source or ("sqlite3", PORTABLE_VERSION))) as bag:
-        write_outputs(bag, labelled, to.outputs, threshold, source if to.keep_input else None)
+    like_source = source and not source.ros1 and (source.metadata.storage, source.metadata.version)
+    with write_bag(path, *(like_source or ("sqlite3", PORTABLE_VERSION))) as bag:
+        write_outputs(bag, scenes, to.outputs, threshold, source if to.keep_input else None)

@@ -1,19 +1,20 @@
-"""A stream of decoded, paired and aligned frames, whether from a bag, a folder or a data set."""
+"""A stream of decoded, paired and checked frames, whether from a bag, a folder or a data set."""
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
 from urnet_ros.camera.calibration import Calibration
-from urnet_ros.camera.depth import has_reading, unit_warning
-from urnet_ros.camera.pairing import MAX_GAP, SECOND, Pairer
-from urnet_ros.labels.label_set import UNLABELLED, Segmentation
+from urnet_ros.camera.camera_options import STAMP_GAP, CameraOptions
+from urnet_ros.camera.frame import Frame
+from urnet_ros.camera.pairing import SECOND, Pairer
+from urnet_ros.labels.label_set import UNLABELLED
+from urnet_ros.stream.scene import Scene
+from urnet_ros.utils.options import option
 from urnet_ros.utils.parallel import batches, parallel_map, prefetch
 
 if TYPE_CHECKING:
@@ -21,129 +22,125 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Frame:
-    """Colour with depth of the same size and view. Times are nanoseconds; arrays are read-only."""
-
-    name: str
-    rgb: np.ndarray
-    depth: np.ndarray
-    stamp: int = 0
-    recorded: int = 0  # when the bag received it
-    frame_id: str = "camera_color_optical_frame"
-    truth: np.ndarray | None = None  # class ids from 0, and 255 for unlabelled
+FIRST_FRAMES = 15  # are looked at before the work starts
+Loader = Callable[[], Frame]
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(CameraOptions):
     """How to read a recording. What is unset is found from the recording itself."""
 
-    color: str | None = None  # a topic, or a subfolder
-    depth: str | None = None
-    color_info: str | None = None
-    depth_info: str | None = None
-    truth: str | None = None
-    find_truth: bool = False
-    truth_classes: Path | None = None
-    ignore_id: int = UNLABELLED
-    depth_scale: float | None = None  # metres per unit
-    max_stamp_gap: float | None = None  # seconds
-    depth_stamp_offset: float = 0.0
-    skip_bad_frames: bool = False
-    fps: float = 30.0  # of frames that have no stamps
+    max_stamp_gap: float = option(None, **STAMP_GAP, kind=float)
+    color: str = option("", "The colour topic, or subfolder.")
+    depth: str = option("", "The depth topic, or subfolder.")
+    color_info: str = option("", "The colour camera_info topic.")
+    depth_info: str = option("", "The depth camera_info topic.")
+    skip_bad_frames: bool = option(False, "Count frames that cannot be labelled, and go on.")
+    fps: float = option(30.0, "The rate of images that have no stamps.", limits=(0.001, 1000))
+    truth: str = option("", "The topic of ground-truth labels; 'none' ignores it.")
+    find_truth: bool = option(False, "Look for a topic of ground-truth labels.")
+    truth_classes: str = option("", "A list of the truth's classes, one a line.")
+    ignore_id: int = option(UNLABELLED, "The truth's unlabelled id.", limits=(-1, 65535))
 
-    def pairer(self, default_gap: float = MAX_GAP / SECOND) -> Pairer:
+    def pairer(self, default_gap: float = CameraOptions.max_stamp_gap) -> Pairer:
         """Make the node's pairer, with longer queues: a recorder may lag on one topic."""
+        pairer = Pairer(queue_size=120)
         gap = default_gap if self.max_stamp_gap is None else self.max_stamp_gap
-        if not (0 <= gap <= 3600 and abs(self.depth_stamp_offset) < 2**31):
-            raise ValueError("the stamp gap and offset are in seconds, and the gap is from 0 up")
-        return Pairer(round(gap * SECOND), round(self.depth_stamp_offset * SECOND), queue_size=120)
-
-
-class Labeller(Protocol):
-    """What labels frames: a Segmenter, or an ensemble over one."""
-
-    batch_size: int
-
-    def batch(self, rgbs: Any, depths: Any) -> list[Segmentation]: ...
+        pairer.configure(gap, self.depth_stamp_offset)
+        return pairer
 
 
 class Recording(ABC):
-    """Frames that can be streamed any number of times, in flat memory."""
+    """Frames that can be streamed any number of times, in constant memory."""
 
     expected: int  # the number of frames; in a bag, an upper bound
-    calibration: Calibration | None = None
+    calibration: Calibration | None = None  # of the first frame
+    alignment = Frame.alignment  # the same
     bag: "Bag | None" = None
     metric = True  # whether depth has a unit
     has_truth = False
     truth_classes: tuple[str, ...] | None = None  # None: the truth holds the model's own ids
 
-    def __init__(self, path: Path, reading: ReadOptions) -> None:
-        if not 0.001 <= reading.fps <= 1000:
-            raise ValueError(f"fps is {reading.fps:g}; expected 0.001 to 1000")
-        self.path, self.reading, self.fps = path, reading, reading.fps
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self.options, self.fps = path, options, options.fps
         self.inputs = [path]  # what no output may replace
         self.skipped = 0
 
     @abstractmethod
-    def loaders(self) -> Iterator[Callable[[], Frame]]:
-        """Give, for each pair in turn, the call that decodes it."""
+    def loaders(self) -> Iterator[Loader]:
+        """Give, for each pair in turn, the call that decodes and checks it."""
 
-    @abstractmethod
     def summary(self) -> dict[str, Any]:
-        """Describe the source, and how pairing went in the last pass over it."""
+        """Describe the source, and how the last pass over it went."""
+        return {
+            "skipped": self.skipped,
+            "depth_alignment": self.alignment,
+            "depth_registered": self.alignment == "registered",
+        }
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
-        """Decode each pair, or one in `every`, ahead of the consumer."""
-        self.skipped, count, unit_known = 0, 0, bool(self.reading.depth_scale)
+        """Load each pair, or one in `every`, ahead of the consumer."""
+        self.skipped, count, warned = 0, 0, set()
         for frame in parallel_map(_attempt, islice(self.loaders(), 0, None, every)):
             if isinstance(frame, ValueError):
                 self.skip(frame)
                 continue
-            if not unit_known:
-                if doubt := unit_warning(frame.depth):
-                    raise ValueError(f"{self.path}: {doubt}. If so, pass --depth-scale 0.001")
-                unit_known = has_reading(frame.depth).mean() > 0.1  # A camera may start blind.
+            if frame.warning and frame.warning.title not in warned:
+                warned.add(frame.warning.title)
+                logger.warning("warning: %s, frame %s: %s", self.path, frame.name, frame.warning)
             count += 1
             yield frame
         if not count:
             raise ValueError(f"{self.path}: none of its frames can be read")
 
+    def check_first_frame(self, loaders: Iterable[Loader]) -> None:
+        """Fail before a model is loaded if the camera is unfit, and note its calibration."""
+        tried = FIRST_FRAMES if self.options.skip_bad_frames else 1
+        for frame in map(_attempt, islice(loaders, tried)):
+            if isinstance(frame, Frame):
+                self.calibration, self.alignment = frame.calibration, frame.alignment
+                return
+            error = frame
+        raise error
+
     def require_metres(self, user: str) -> None:
-        """Refuse depth that has lost its unit."""
+        """Refuse depth that has no unit."""
         if not self.metric:
             raise ValueError(f"the depth of {self.path} has no unit, but {user} needs metres")
 
-    def made_up_stamp(self, index: int) -> int:
+    def synthetic_stamp(self, index: int) -> int:
         """Stamp frames that have none at `fps`, from one second on: 0 means 'no time' in ROS."""
         return SECOND + round(index * SECOND / self.fps)
 
     def skip(self, error: ValueError) -> None:
         """Count a bad frame if the user allows that; otherwise stop."""
-        if not self.reading.skip_bad_frames:
+        if not self.options.skip_bad_frames:
             raise error
         self.skipped += 1
         logger.warning("skipped %s", error)
 
 
-def _attempt(load: Callable[[], Frame]) -> Frame | ValueError:
+def _attempt(load: Loader) -> Frame | ValueError:
     try:
         return load()
     except ValueError as error:
         return error
 
 
-def label_frames(
-    frames: Iterable[Frame], *labellers: Labeller
-) -> Iterator[tuple[Frame, list[Segmentation]]]:
-    """Give each frame with each labeller's result; inference runs ahead, in batches."""
+class Labeller(Protocol):
+    """A `CameraStream`, or multi-scale inference in its place."""
 
-    def label(batch: list[Frame]) -> list[tuple[Frame, list[Segmentation]]]:
-        rgbs, depths = [frame.rgb for frame in batch], [frame.depth for frame in batch]
-        results = [labeller.batch(rgbs, depths) for labeller in labellers]
-        return [(frame, found) for frame, *found in zip(batch, *results, strict=True)]
+    batch_size: int
 
-    size = max(labeller.batch_size for labeller in labellers)
-    for labelled in prefetch(map(label, batches(frames, size)), ahead=2):
-        yield from labelled
+    def label(self, frames: Sequence[Frame]) -> list[Scene]: ...
+
+
+def label_frames(frames: Iterable[Frame], *streams: Labeller) -> Iterator[tuple[Scene, ...]]:
+    """Give each stream's scene for each frame; inference runs ahead, in batches."""
+
+    def label(batch: list[Frame]) -> list[tuple[Scene, ...]]:
+        return list(zip(*(stream.label(batch) for stream in streams), strict=True))
+
+    size = max(stream.batch_size for stream in streams)
+    for scenes in prefetch(map(label, batches(frames, size)), ahead=2):
+        yield from scenes

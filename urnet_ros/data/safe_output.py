@@ -1,10 +1,10 @@
-"""Outputs that appear whole or not at all, and never over something that was not offered."""
+"""Keep a command's outputs from replacing what the user wants to keep."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from urnet_ros.utils.atomic import atomic_write
 
 _OWN_SUFFIXES = {".png", ".mcap", ".db3", ".zstd"}
 
@@ -27,27 +27,13 @@ def check_free(target: Path, overwrite: bool, inputs: Sequence[Path] = ()) -> No
 
 
 @contextmanager
-def staged(
+def safe_output(
     targets: Sequence[Path], overwrite: bool, inputs: Sequence[Path] = ()
 ) -> Iterator[list[Path]]:
-    """Give a draft path for each of a folder's new entries, and move them in on success."""
+    """`atomic_write`, for targets that must be free before and after the work."""
     for target in targets:
         check_free(target, overwrite, inputs)
-    targets = [target.resolve() for target in targets]
-    folder = targets[0].parent
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=folder))
-    try:
-        yield [scratch / target.name for target in targets]
+    with atomic_write(targets) as temporaries:
+        yield temporaries
         for target in targets:
             check_free(target, overwrite, inputs)
-        for target in targets:
-            if target.exists():
-                target.rename(Path(tempfile.mkdtemp(dir=scratch)) / target.name)
-            (scratch / target.name).rename(target)
-    finally:
-        shutil.rmtree(scratch)
-        for path in created:
-            if not any(path.iterdir()):
-                path.rmdir()

@@ -1,7 +1,7 @@
 """Score a model on a data set or a recording."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
@@ -11,13 +11,16 @@ import cv2
 import numpy as np
 
 from urnet_ros.camera.depth import has_reading
+from urnet_ros.camera.frame import Frame
 from urnet_ros.data.file_matching import ImageIndex, find_folder
 from urnet_ros.data.images import read_depth
-from urnet_ros.data.recording import Frame, Labeller, Recording, label_frames
+from urnet_ros.data.recording import Labeller, Recording, label_frames
 from urnet_ros.data.sources import DatasetRecording
-from urnet_ros.evaluation.multi_scale import Ensemble
-from urnet_ros.evaluation.scores import Evaluation, Scores, translation
+from urnet_ros.evaluation.metrics import Confusion
+from urnet_ros.evaluation.multi_scale import MultiScale
+from urnet_ros.evaluation.scores import Evaluation, Scores, class_mapping
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.parallel import prefetch, with_progress
 
 
@@ -38,57 +41,66 @@ class EvalOptions:
 
 def evaluate(
     recording: Recording,
-    segmenter: Segmenter,
-    protocol: EvalOptions,
+    stream: CameraStream,
+    options: EvalOptions,
     second: Segmenter | None = None,
 ) -> Evaluation:
-    """Run a model over every frame; `second` is one to measure agreement with."""
+    """Run a stream over every frame; `second` is a model to measure agreement with."""
+    segmenter = stream.segmenter
     for model in filter(None, (segmenter, second)):
-        if model.info.normalisation.depth == "metric" and not protocol.no_depth:
+        if model.info.normalisation.depth == "metric" and not options.no_depth:
             recording.require_metres(model.path.stem)
     about = {
         "source": str(recording.path),
         "model": segmenter.description,
-        "protocol": str(protocol),
+        "protocol": str(options),
     }
-    ensemble = Ensemble(segmenter, protocol.multi_scale, protocol.flip)
-    frames = _degraded(recording.frames(), protocol)
+    multi_scale = MultiScale(segmenter, options.multi_scale, options.flip)
+    frames = _degraded(recording.frames(), options)
     if isinstance(recording, DatasetRecording) and recording.dataset.task == "saliency":
-        return Evaluation(about | _saliency(recording, frames, segmenter, ensemble), None)
+        return Evaluation(about | _saliency(recording, frames, segmenter, multi_scale), None)
 
-    truth = translation(recording.truth_classes, segmenter) if recording.has_truth else None
-    other = translation(second.classes, segmenter) if second else None
+    truth = class_mapping(recording.truth_classes, segmenter) if recording.has_truth else None
+    other = class_mapping(second.classes, segmenter) if second else None
     scores = Scores(segmenter.label_set, truth, other)
-    first: Labeller = ensemble if protocol.multi_scale or protocol.flip else segmenter
-    start = time.perf_counter()
-    labelled = label_frames(frames, first, *filter(None, [second]))
-    for frame, results in with_progress(labelled, recording.expected, "Scoring"):
-        scores.add(frame, *results)
-    pace = {"frames_per_second": scores.frames / (time.perf_counter() - start)}
+    streams: list[Labeller] = [multi_scale if options.multi_scale or options.flip else stream]
     if second:
+        streams.append(CameraStream(second))
         about["second_model"] = second.description
-    return Evaluation(about | scores.summary() | recording.summary() | pace, scores)
+    start = time.perf_counter()
+    for scenes in with_progress(label_frames(frames, *streams), recording.expected, "Scoring"):
+        scores.add(scenes[0].frame, *(scene.segmentation for scene in scenes))
+    rate = {"frames_per_second": scores.frames / (time.perf_counter() - start)}
+    return Evaluation(about | scores.summary() | recording.summary() | rate, scores)
+
+
+def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -> Confusion:
+    """Count `model`'s labels against `reference`'s: see `.pixel_accuracy` and `.miou`."""
+    mapping, confusion = class_mapping(reference.classes, model), Confusion(len(model.classes))
+    for ours, theirs in label_frames(frames, CameraStream(model), CameraStream(reference)):
+        confusion.add(mapping(theirs.labels), ours.labels)
+    return confusion
 
 
 def _saliency(
-    recording: Recording, frames: Iterator[Frame], segmenter: Segmenter, ensemble: Ensemble
+    recording: Recording, frames: Iterator[Frame], segmenter: Segmenter, multi_scale: MultiScale
 ) -> dict[str, Any]:
     from urnet_ros.evaluation.saliency_scores import SaliencyScores  # needs the `saliency` extra
 
     if len(segmenter.classes) != 2:
         raise ValueError(f"saliency needs a model of 2 classes, not {len(segmenter.classes)}")
     scores = SaliencyScores()
-    maps = ((ensemble.probabilities(x.rgb, x.depth)[1], np.asarray(x.truth)) for x in frames)
+    maps = ((multi_scale.probabilities(x.rgb, x.depth)[1], np.asarray(x.truth)) for x in frames)
     for salient, truth in with_progress(prefetch(maps, 2), recording.expected, "Scoring"):
         scores.add(salient, truth)
     return {"frames": recording.expected - recording.skipped, **scores.summary()}
 
 
-def _degraded(frames: Iterator[Frame], protocol: EvalOptions) -> Iterator[Frame]:
-    if protocol.no_depth:
+def _degraded(frames: Iterator[Frame], options: EvalOptions) -> Iterator[Frame]:
+    if options.no_depth:
         return (replace(frame, depth=np.zeros_like(frame.depth)) for frame in frames)
-    if protocol.holes:
-        files = [file for folder in protocol.holes for file in _depth_files(folder)]
+    if options.holes:
+        files = [file for folder in options.holes for file in _depth_files(folder)]
         return prefetch(map(_with_holes, frames, cycle(files)), ahead=2)
     return frames
 

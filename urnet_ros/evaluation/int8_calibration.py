@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from urnet_ros.camera.depth import to_metres
-from urnet_ros.data.recording import Frame, Recording
+from urnet_ros.camera.frame import Frame
+from urnet_ros.data.recording import Recording
 from urnet_ros.runtime import int8, weights
 from urnet_ros.runtime.graph import ModelSource
 from urnet_ros.runtime.letterbox import letterboxed
@@ -18,7 +19,7 @@ from urnet_ros.utils.parallel import with_progress
 
 FRAMES = 64  # half to calibrate on, half to check
 MIN_AGREEMENT = 0.97
-_WIDE_COST = 0.005  # of agreement, at most
+_MAX_COST_OF_WIDENING = 0.005  # of agreement, at most
 
 
 def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
@@ -32,8 +33,10 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     exact = _labels(Segmenter(source.path, backend="torch", precision="float32"), frames[1::2])
     # Ranges should also hold near things. A model that never saw such depth may need them so wide
     # that ordinary frames suffer.
-    plain, wide = (_trial(source, frames, exact, near) for near in (False, True))
-    ranges, agreement = wide if wide[1] >= max(MIN_AGREEMENT, plain[1] - _WIDE_COST) else plain
+    plain, wide = (_try_ranges(source, frames, exact, near) for near in (False, True))
+    ranges, agreement = (
+        wide if wide[1] >= max(MIN_AGREEMENT, plain[1] - _MAX_COST_OF_WIDENING) else plain
+    )
     if agreement < MIN_AGREEMENT:
         raise ValueError(
             f"int8 keeps only {agreement:.1%} of float32's labels; expected {MIN_AGREEMENT:.0%}."
@@ -43,15 +46,17 @@ def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
     return int8.ranges_path(source), agreement
 
 
-def _trial(
+def _try_ranges(
     source: ModelSource, frames: Sequence[Frame], exact: Sequence[np.ndarray], near: bool
 ) -> tuple[int8.Ranges, float]:
     ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2], near))
     with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
-        trial = ModelSource(Path(shutil.copy(source.path, scratch)))
-        int8.save_ranges(trial, ranges)
-        quick = _labels(Segmenter(trial.path, backend="openvino", precision="int8"), frames[1::2])
-    return ranges, float(np.mean([(a == b).mean() for a, b in zip(quick, exact, strict=True)]))
+        copy = ModelSource(Path(shutil.copy(source.path, scratch)))
+        int8.save_ranges(copy, ranges)
+        quantised = _labels(
+            Segmenter(copy.path, backend="openvino", precision="int8"), frames[1::2]
+        )
+    return ranges, float(np.mean([(a == b).mean() for a, b in zip(quantised, exact, strict=True)]))
 
 
 def _inputs(

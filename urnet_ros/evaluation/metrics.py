@@ -90,11 +90,11 @@ class Reliability:
         sums = (np.bincount(bin_, x) for x in (pixels, pixels * levels / 255, self._right))
         return [
             {
-                "confidence": 100 * sure / n,
+                "confidence": 100 * confident / n,
                 "accuracy": 100 * right / n,
                 "share": 100 * n / pixels.sum(),
             }
-            for n, sure, right in zip(*sums, strict=True)
+            for n, confident, right in zip(*sums, strict=True)
             if n
         ]
 

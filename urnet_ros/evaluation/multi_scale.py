@@ -7,15 +7,17 @@ from functools import reduce
 import numpy as np
 import torch
 
-from urnet_ros.labels.label_set import UNLABELLED, Segmentation
+from urnet_ros.camera.frame import Frame
+from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.stream.scene import Scene
 
 PAPER_SCALES = (0.5, 0.75, 1.0, 1.25, 1.5)
 _STRIDE = 32
 
 
-class Ensemble:
-    """Labels frames as a Segmenter does, from several passes through it."""
+class MultiScale:
+    """Labels each frame from several passes through a Segmenter."""
 
     batch_size = 1
 
@@ -35,21 +37,21 @@ class Ensemble:
 
     def probabilities(self, rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
         """Give each class's mean probability at each pixel, CxHxW."""
-        total = sum(self._side(rgb, depth, flip) for flip in self._flips)
+        total = sum(self._summed(rgb, depth, flip) for flip in self._flips)
         return np.asarray(total / (len(self.sizes) * len(self._flips)))
 
-    def batch(self, rgbs: Sequence[np.ndarray], depths: Sequence[np.ndarray]) -> list[Segmentation]:
-        """Label each frame."""
-        return [self._label(rgb, depth) for rgb, depth in zip(rgbs, depths, strict=True)]
+    def label(self, frames: Sequence[Frame]) -> list[Scene]:
+        """Label each frame by itself."""
+        return [Scene(x, self._segment(x), self._segmenter.label_set) for x in frames]
 
-    def _side(self, rgb: np.ndarray, depth: np.ndarray, flip: bool) -> torch.Tensor:
+    def _summed(self, rgb: np.ndarray, depth: np.ndarray, flip: bool) -> torch.Tensor:
         if flip:
             rgb, depth = rgb[:, ::-1].copy(), depth[:, ::-1].copy()
         logits = (self._segmenter.logits(rgb, depth, size) for size in self.sizes)
         total = reduce(torch.Tensor.add_, (torch.from_numpy(x).softmax(0) for x in logits))
         return total.flip(2) if flip else total
 
-    def _label(self, rgb: np.ndarray, depth: np.ndarray) -> Segmentation:
-        best, ids = torch.from_numpy(self.probabilities(rgb, depth)).max(0)
-        labels = ids.to(torch.uint8).masked_fill(best < self._segmenter.threshold, UNLABELLED)
-        return Segmentation(labels.numpy(), (best * 255).round().to(torch.uint8).numpy())
+    def _segment(self, frame: Frame) -> Segmentation:
+        best, ids = torch.from_numpy(self.probabilities(frame.rgb, frame.depth)).max(0)
+        result = Segmentation(ids.byte().numpy(), (best * 255).round().byte().numpy())
+        return result.thresholded(self._segmenter.threshold)

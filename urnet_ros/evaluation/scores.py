@@ -3,19 +3,20 @@
 import heapq
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from urnet_ros.camera.depth import has_reading
-from urnet_ros.data.images import error_prefix
-from urnet_ros.data.recording import Frame, label_frames
+from urnet_ros.camera.frame import Frame
 from urnet_ros.evaluation.class_mapping import ClassMapping
 from urnet_ros.evaluation.flicker import Flicker
 from urnet_ros.evaluation.metrics import Confusion, Reliability, histogram
-from urnet_ros.labels.label_set import UNLABELLED, LabelSet, Segmentation
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet
+from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.utils.errors import error_prefix
 
 if TYPE_CHECKING:  # replay scores a node's output, and needs no torch
     from urnet_ros.runtime.segmenter import Segmenter
@@ -33,7 +34,7 @@ class Example(NamedTuple):
 
 
 class Scores:
-    """Accumulates figures in flat memory: beyond counts, a few numbers a frame."""
+    """Accumulates figures in constant memory: beyond counts, a few numbers a frame."""
 
     def __init__(
         self,
@@ -143,19 +144,10 @@ class Evaluation(NamedTuple):
     scores: Scores | None
 
 
-def translation(names: Sequence[str] | None, to: "Segmenter") -> ClassMapping:
-    """Translate labels with these class names, or else the model's own ids, for a Segmenter."""
+def class_mapping(names: Sequence[str] | None, to: "Segmenter") -> ClassMapping:
+    """Map labels with these class names, or else the model's own ids, to a Segmenter's."""
     merged = dict(zip(to.info.label_set.names, to.targets, strict=True))
     return ClassMapping(names, to.label_set, merged)
-
-
-def agreement(frames: Iterable[Frame], model: "Segmenter", reference: "Segmenter") -> Confusion:
-    """Count `model`'s labels against `reference`'s: see `.pixel_accuracy` and `.miou`."""
-    translate = translation(reference.classes, model)
-    confusion = Confusion(len(model.classes))
-    for _, (ours, theirs) in label_frames(frames, model, reference):
-        confusion.add(translate(theirs.labels), ours.labels)
-    return confusion
 
 
 def _matching(labels: np.ndarray, reference: np.ndarray) -> float:

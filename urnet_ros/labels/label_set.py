@@ -1,4 +1,4 @@
-"""Classes with their colours, and the result of labelling a frame."""
+"""Classes with their colours."""
 
 import colorsys
 import difflib
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from urnet_ros.utils.resources import resource
 
 UNLABELLED = 255
+OVERLAY_OPACITY = 0.5
+DEFAULT_MASK_CLASSES = ("person",)
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,15 @@ class LabelSet:
             ids.append(known.index(name_key(name)))
         return tuple(ids)
 
-
-@dataclass(frozen=True)
-class Segmentation:
-    """A frame's class ids, and their confidence from 0 to 255."""
-
-    labels: NDArray[np.uint8]
-    confidence: NDArray[np.uint8]
+    def mask_ids(self, names: Iterable[str]) -> tuple[int, ...]:
+        """As `ids`, for the classes of a mask. A model need not have the default one."""
+        names = (names,) if isinstance(names, str) else tuple(names)
+        try:
+            return self.ids(names)
+        except ValueError as error:
+            if names == DEFAULT_MASK_CLASSES:
+                return ()
+            raise ValueError(f"mask_classes: {error}") from None
 
 
 def name_key(name: str) -> str:

@@ -8,12 +8,14 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from urnet_ros.camera.camera_setup import CameraSetup
+from urnet_ros.camera.check import check
 from urnet_ros.nets import Network, build
 from urnet_ros.nets.dformerv2.dformer_encoder import DFormerV2Encoder
 from urnet_ros.nets.dformerv2.geometry_attention import Geometry, GeometryPrior, distances
 from urnet_ros.nets.urnet.urnet_encoder import LGA, URNetEncoder
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.letterbox import Box, check_frame, letterboxed
+from urnet_ros.runtime.letterbox import Box, letterboxed
 from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
 
 _PRIOR_STAGE = 2  # which has most of the blocks
@@ -97,7 +99,7 @@ def gate_maps(rgb: np.ndarray, depth: np.ndarray, model: str | Path) -> Maps:
 def _inputs(
     rgb: np.ndarray, depth: np.ndarray, rule: Normalisation, size: tuple[int, int]
 ) -> tuple[tuple[Tensor, Tensor], Box]:
-    check_frame(rgb, depth)
+    depth = check(rgb, depth, CameraSetup()).depth
     colors, metres = map(torch.from_numpy, letterboxed(rgb, depth, rule, size))
     inputs = Normalise(rule)(colors.permute(0, 3, 1, 2).float(), metres[:, None])
     return inputs, Box.centred(rgb.shape[:2], size)

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,11 @@ def message_class(type_name: str) -> Any:
     """Import a class named like 'sensor_msgs/msg/Image' or 'sensor_msgs/Image'."""
     package, *_, name = type_name.split("/")
     return getattr(import_module(f"{package}.msg"), name)
+
+
+def is_installed(type_name: str) -> bool:
+    """Whether a message's package is there: the ROS 2 wheels lack vision_msgs and tf2_msgs."""
+    return find_spec(type_name.partition("/")[0]) is not None
 
 
 def to_message(cls: Any, fields: dict[str, Any]) -> Any:

@@ -4,10 +4,10 @@ import contextlib
 import hashlib
 import logging
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from urnet_ros.utils.atomic import atomic_write
 from urnet_ros.utils.resources import PACKAGE
 
 MAX_BYTES = 2 << 30
@@ -50,10 +50,8 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".blob", delete=False) as file:
+    with atomic_write([path]) as (temporary,), temporary.open("wb") as file:
         file.writelines([hashlib.sha256(content).digest(), content])
-    os.replace(file.name, path)
     with contextlib.suppress(FileNotFoundError):  # Another process is pruning too.
         _prune(path.parent)
 

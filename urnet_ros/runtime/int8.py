@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from urnet_ros.runtime.graph import FrameGraph, ModelSource
+from urnet_ros.utils.atomic import atomic_write
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -88,7 +89,8 @@ def ranges_path(source: ModelSource) -> Path:
 
 def save_ranges(source: ModelSource, ranges: Ranges) -> None:
     content = {"weights_sha256": source.digest, "ranges": ranges}
-    ranges_path(source).write_text(json.dumps(content) + "\n")
+    with atomic_write([ranges_path(source)]) as (temporary,):
+        temporary.write_text(json.dumps(content) + "\n")
 
 
 def load_ranges(source: ModelSource) -> Ranges | None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from urnet_ros.camera.codecs import check_size
 from urnet_ros.camera.depth import to_metres
 from urnet_ros.runtime.normalise import Normalisation
 
@@ -35,36 +34,6 @@ class Box:
         """Top, left, height and width, counted in cells of a grid over the whole input."""
         down, across = grid[0] / self.canvas[0], grid[1] / self.canvas[1]
         return self.top * down, self.left * across, self.height * down, self.width * across
-
-
-def check_frame(rgb: np.ndarray, depth: np.ndarray | None) -> None:
-    """Refuse arrays that are not a colour image and its aligned depth."""
-    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
-        raise ValueError(f"colour is {_describe(rgb)}; expected a uint8 array of HxWx3, in RGB")
-    check_size(rgb.shape[1], rgb.shape[0])
-    if depth is None:
-        return
-    if not (
-        isinstance(depth, np.ndarray)
-        and depth.ndim >= 2
-        and depth.shape[2:] in ((), (1,))
-        and (depth.dtype.kind == "f" or (depth.dtype.kind, depth.itemsize) == ("u", 2))
-    ):
-        raise ValueError(
-            f"depth is {_describe(depth)}; expected an HxW array of uint16 millimetres"
-            " or float metres"
-        )
-    if depth.shape[:2] != rgb.shape[:2]:
-        raise ValueError(
-            f"colour is {rgb.shape[1]}x{rgb.shape[0]} but depth is"
-            f" {depth.shape[1]}x{depth.shape[0]}; expected depth aligned to colour, at its size"
-        )
-
-
-def _describe(found: object) -> str:
-    if isinstance(found, np.ndarray):
-        return f"{found.dtype} of shape {found.shape}"
-    return f"of type {type(found).__name__}"
 
 
 def letterbox(

@@ -53,7 +53,7 @@ class Normalise(nn.Module):
         rows = (rows - self.mean.flatten().repeat(width)) * self.scale.flatten().repeat(width)
         return rows.reshape(rgb.shape).permute(0, 3, 1, 2)
 
-    def nearness(self, depth: Tensor) -> Tensor:
+    def inverse_depth(self, depth: Tensor) -> Tensor:
         """From normalised metric depth to 1 / metres; holes stay 0."""
         return (-self.rule.depth_mean - depth * self.rule.depth_std).exp() * (depth != 0)
 

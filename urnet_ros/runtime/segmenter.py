@@ -1,25 +1,26 @@
-"""The one way from a camera frame to its labels."""
+"""Labels one frame at a time, and keeps nothing between frames."""
 
 import logging
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from urnet_ros.labels.label_set import UNLABELLED, Segmentation
+from urnet_ros.camera.check import require_same_size, validate_arrays
 from urnet_ros.labels.regrouping import load_regrouping
+from urnet_ros.labels.segmentation import Segmentation, validate_threshold
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends import open_backend
 from urnet_ros.runtime.backends.base import Program, check_overflow
 from urnet_ros.runtime.graph import ModelSource
-from urnet_ros.runtime.letterbox import Box, Size, check_frame, letterbox
+from urnet_ros.runtime.letterbox import Box, Size, letterbox
+from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions
 from urnet_ros.runtime.upsample import upsample_logits
 
 INPUT_SIDES = range(32, 2049)
-MAX_THREADS = 1024
 _KEPT_PROGRAMS = 12  # enough for every batch size, or for multi-scale scoring
 
 logger = logging.getLogger(__name__)
@@ -32,44 +33,29 @@ class Segmenter:
 
     Args:
         model: The name of a shipped model, or the path of a weights file.
-        backend: "cuda", "openvino", "onnxruntime" or "torch".
-        device: "cpu", "cuda" or "cuda:N"; for OpenVINO also "gpu" or "npu".
-        precision: "float32", "bfloat16", "float16" or "int8".
-        threads: How many CPU threads the network may use; 0 is all.
-        input_size: The (height, width) that enters the network, in place of the model's own.
-        label_set: The name or path of a label set that regroups the model's classes.
         threshold: Pixels less confident than this, from 0 to 1, are unlabelled.
+        options: The fields of `ModelOptions`: backend, device, precision, threads, input_size
+            and label_set.
     """
 
     _threshold: float
 
     def __init__(
-        self,
-        model: str | Path = "urnet-t",
-        *,
-        backend: str | None = "auto",
-        device: str | None = "auto",
-        precision: str | None = "auto",
-        threads: int | None = 0,
-        input_size: Sequence[int] | None = None,
-        label_set: str | Path | None = None,
-        threshold: float = 0.0,
+        self, model: str | Path = DEFAULT_MODEL, *, threshold: float = 0.0, **options: Any
     ) -> None:
+        given = {name: value for name, value in options.items() if value is not None}
+        self.options = chosen = ModelOptions(str(model), **given)
         self.threshold = threshold
-        self.path = weights.locate(model)
+        self.path = weights.locate(chosen.model)
         self.info = weights.read_info(self.path)
-        self.input_size = _checked_size(self.info.input_size if input_size is None else input_size)
+        size = chosen.input_size if any(chosen.input_size) else self.info.input_size
+        self.input_size = _checked_size(size)
         self.label_set = self.info.label_set
         self.targets = tuple(range(len(self.label_set.names)))  # each model class's new id
-        if label_set:
-            self.label_set, self.targets = load_regrouping(label_set, self.info.label_set)
-        backend, device, precision = (
-            str(x or "auto").lower() for x in (backend, device, precision)
-        )
-        self.source = ModelSource(self.path, self.targets if label_set else ())
-        engine = open_backend(
-            backend, self.source, device, precision, _checked_threads(threads or 0)
-        )
+        if chosen.label_set:
+            self.label_set, self.targets = load_regrouping(chosen.label_set, self.info.label_set)
+        self.source = ModelSource(self.path, self.targets if chosen.label_set else ())
+        engine = open_backend(self.source, chosen)
         self.backend, self.device, self.precision = engine.name, engine.device, engine.precision
         self.batch_size = engine.batch_size
         self._compiled = lru_cache(_KEPT_PROGRAMS)(engine.compile)
@@ -96,18 +82,20 @@ class Segmenter:
 
     @threshold.setter
     def threshold(self, value: float) -> None:
-        if not (isinstance(value, Real) and 0 <= value <= 1):
-            raise ValueError(f"threshold is {value!r}; expected a number from 0 to 1")
-        self._threshold = float(value)
+        self._threshold = validate_threshold(value)
 
     def __call__(self, rgb: np.ndarray, depth: np.ndarray | None = None) -> Segmentation:
         """Label uint8 RGB (HxWx3) with its depth (HxW; uint16 millimetres or float metres)."""
         return self.batch([rgb], [depth])[0]
 
     def batch(
-        self, rgbs: Sequence[np.ndarray], depths: Sequence[np.ndarray | None]
+        self,
+        rgbs: Sequence[np.ndarray],
+        depths: Sequence[np.ndarray | None],
+        threshold: float | None = None,
     ) -> list[Segmentation]:
         """Label any number of frames, of any sizes, `batch_size` at a time."""
+        threshold = self.threshold if threshold is None else threshold
         if len(rgbs) != len(depths):
             raise ValueError(f"{len(rgbs)} colour and {len(depths)} depth images; expected pairs")
         results: list[Segmentation] = []
@@ -118,7 +106,7 @@ class Segmenter:
                 program.run()
                 for result in program.segmentations(boxes):
                     check_overflow(result.confidence, self.precision)
-                    results.append(self._unlabel_unsure(result))
+                    results.append(result.thresholded(threshold))
         return results
 
     def logits(
@@ -141,18 +129,14 @@ class Segmenter:
     ) -> tuple[Program, list[Box]]:
         """A call's first stage: fill a program's input buffers. It takes no lock."""
         for rgb, depth in zip(rgbs, depths, strict=True):
-            check_frame(rgb, depth)
+            validate_arrays(rgb, depth)
+            if depth is not None:
+                require_same_size(rgb, depth)
         # Batches grow in powers of two, so that few programs are compiled.
         program = self._compiled((1 << (len(rgbs) - 1).bit_length(), *size))
         frames = zip(rgbs, depths, program.rgb, program.depth, strict=False)
         rule = self.info.normalisation
         return program, [letterbox(rgb, depth, rule, a, b) for rgb, depth, a, b in frames]
-
-    def _unlabel_unsure(self, result: Segmentation) -> Segmentation:
-        if threshold := self.threshold:
-            unsure = result.confidence < int(np.ceil(threshold * 255))
-            np.bitwise_or(result.labels, unsure * np.uint8(UNLABELLED), out=result.labels)
-        return result
 
 
 def _checked_size(size: Sequence[int]) -> Size:
@@ -162,9 +146,3 @@ def _checked_size(size: Sequence[int]) -> Size:
             f" from {INPUT_SIDES[0]} to {INPUT_SIDES[-1]}"
         )
     return int(size[0]), int(size[1])
-
-
-def _checked_threads(threads: int) -> int:
-    if not (isinstance(threads, Integral) and 0 <= threads <= MAX_THREADS):
-        raise ValueError(f"threads is {threads!r}; expected 0 (all) to {MAX_THREADS}")
-    return int(threads)

@@ -1,17 +1,20 @@
 """Weights files: float16 safetensors that describe themselves."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
 
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.nets import Network, build
 from urnet_ros.runtime.normalise import Normalisation
+from urnet_ros.utils.atomic import atomic_write
 from urnet_ros.utils.resources import resource
+from urnet_ros.utils.schema import Schema, validate
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
@@ -31,6 +34,18 @@ class ModelInfo:
     def build(self) -> Network:
         """The described network, with random weights."""
         return build(self.architecture, len(self.label_set.names), **self.options)
+
+
+class _Description(Schema, extra="ignore"):
+    """The JSON in a file's metadata."""
+
+    format_version: int
+    architecture: str
+    options: dict[str, Any]
+    input_size: tuple[int, int]
+    normalisation: Normalisation
+    classes: tuple[str, ...]
+    colors: tuple[tuple[int, ...], ...]
 
 
 def shipped() -> dict[str, Path]:
@@ -54,18 +69,28 @@ def save(path: Path, net: Network, info: ModelInfo) -> None:
     }
     if broken := [key for key, x in tensors.items() if not x.isfinite().all()]:
         raise ValueError(f"{path} not written: {broken[0]} is not finite in float16")
-    description = {
-        "format_version": FORMAT_VERSION,
-        "architecture": info.architecture,
-        "options": info.options,
-        "input_size": info.input_size,
-        "normalisation": asdict(info.normalisation),
-        "classes": info.label_set.names,
-        "colors": info.label_set.colors,
-    }
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(safetensors.torch.save(tensors, {_KEY: json.dumps(description)}))
-    partial.replace(path)
+    description = _Description(
+        format_version=FORMAT_VERSION,
+        architecture=info.architecture,
+        options=info.options,
+        input_size=info.input_size,
+        normalisation=info.normalisation,
+        classes=info.label_set.names,
+        colors=info.label_set.colors,
+    )
+    with atomic_write([path]) as (temporary,):
+        temporary.write_bytes(
+            safetensors.torch.save(tensors, {_KEY: description.model_dump_json()})
+        )
+
+
+def save_random(folder: Path, info: ModelInfo) -> Path:
+    """Write a network with random weights, for timing. It is the same file each time."""
+    path = folder / f"{info.architecture}{SUFFIX}"
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        save(path, info.build(), info)
+    return path
 
 
 def read_info(model: str | Path) -> ModelInfo:
@@ -73,21 +98,16 @@ def read_info(model: str | Path) -> ModelInfo:
     path = locate(model)
     try:
         with safe_open(path, "pt") as file:
-            found = json.loads((file.metadata() or {})[_KEY])
-        if found["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"format {found['format_version']} needs a newer urnet_ros")
-        rule: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in found["normalisation"].items()
-        }
-        return ModelInfo(
-            found["architecture"],
-            tuple(found["input_size"]),
-            LabelSet(tuple(found["classes"]), tuple(map(tuple, found["colors"]))),
-            Normalisation(**rule),
-            found["options"],
-        )
+            content = json.loads((file.metadata() or {})[_KEY])
+        if content["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"format {content['format_version']} needs a newer urnet_ros")
+        found = validate(_Description, content)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged or not a urnet_ros weights file: {error}") from error
+    label_set = LabelSet(found.classes, found.colors)
+    return ModelInfo(
+        found.architecture, found.input_size, label_set, found.normalisation, found.options
+    )
 
 
 def load(model: str | Path) -> tuple[Network, ModelInfo]:

@@ -1,20 +1,27 @@
-"""The table of outputs, which the node and the bag writer both walk.
+"""The table of outputs, which serves topics, bags and image files.
 
-Fields are plain nested dicts and lists, with NumPy arrays for numeric arrays. Every field is
-given but the header, which the caller adds.
+Each gives every field of its message but the header, which the caller adds.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from urnet_ros.camera.encode import (
+    CAMERA_INFO,
+    IMAGE,
+    Fields,
+    as_bytes,
+    camera_info_fields,
+    image_fields,
+)
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.stream.scene import POINT, Scene
 
-Fields = dict[str, Any]
+LABEL_SET = "urnet_ros/msg/LabelSet"
+LABEL_INFO = "vision_msgs/msg/LabelInfo"
 
-_IMAGE = "sensor_msgs/msg/Image"
 _POINT_FIELD_TYPES = {"uint8": 2, "float32": 7}  # the constants of sensor_msgs/PointField
 _POINT_FIELDS = [
     {"name": name, "offset": offset, "datatype": _POINT_FIELD_TYPES[dtype.name], "count": 1}
@@ -29,6 +36,7 @@ class Output(NamedTuple):
     type: str
     fields: Callable[[Scene], Fields]
     needs_calibration: bool = False
+    pixels: Callable[[Scene], np.ndarray] | None = None  # if it can be an image file too
 
 
 class LatchedOutput(NamedTuple):
@@ -39,21 +47,8 @@ class LatchedOutput(NamedTuple):
     fields: Callable[[LabelSet, float], Fields]
 
 
-def image_fields(pixels: np.ndarray, encoding: str) -> Fields:
-    """Give the fields of an Image with unpadded rows."""
-    height, width = pixels.shape[:2]
-    return {
-        "height": height,
-        "width": width,
-        "encoding": encoding,
-        "is_bigendian": 0,
-        "step": pixels.nbytes // height,
-        "data": _bytes(pixels),
-    }
-
-
-def _bytes(array: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+def _image(name: str, pixels: Callable[[Scene], np.ndarray]) -> Output:
+    return Output(name, IMAGE, lambda scene: image_fields(pixels(scene)), pixels=pixels)
 
 
 def _points(scene: Scene) -> Fields:
@@ -66,30 +61,13 @@ def _points(scene: Scene) -> Fields:
         "is_bigendian": False,
         "point_step": POINT.itemsize,
         "row_step": POINT.itemsize * width,
-        "data": _bytes(points),
+        "data": as_bytes(points),
         "is_dense": False,
     }
 
 
-def _camera_info(scene: Scene) -> Fields:
-    camera = scene.camera
-    distortion = camera.distortion or (0.0,) * 5
-    return {
-        "height": camera.height,
-        "width": camera.width,
-        "distortion_model": "plumb_bob" if len(distortion) <= 5 else "rational_polynomial",
-        "d": np.array(distortion),
-        "k": camera.matrix.ravel(),
-        "r": np.eye(3).ravel(),
-        "p": (camera.matrix @ np.eye(3, 4)).ravel(),
-        "binning_x": 0,
-        "binning_y": 0,
-        "roi": {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0, "do_rectify": False},
-    }
-
-
 def _summary(scene: Scene) -> Fields:
-    height, width = scene.segmentation.labels.shape
+    height, width = scene.labels.shape
     classes = [
         {
             "id": found.id,
@@ -119,17 +97,22 @@ def _label_info(label_set: LabelSet, threshold: float) -> Fields:
 
 # In the order of publishing: labels wait for nothing, and the largest comes last.
 OUTPUTS = (
-    Output("labels", _IMAGE, lambda scene: image_fields(scene.segmentation.labels, "mono8")),
-    Output("confidence", _IMAGE, lambda s: image_fields(s.segmentation.confidence, "mono8")),
-    Output("mask", _IMAGE, lambda scene: image_fields(scene.mask(), "mono8")),
-    Output("mask/camera_info", "sensor_msgs/msg/CameraInfo", _camera_info, needs_calibration=True),
+    _image("labels", lambda scene: scene.labels),
+    _image("confidence", lambda scene: scene.confidence),
+    _image("mask", Scene.mask),
+    Output(
+        "mask/camera_info",
+        CAMERA_INFO,
+        lambda x: camera_info_fields(x.camera),
+        needs_calibration=True,
+    ),
     Output("summary", "urnet_ros/msg/SceneSummary", _summary),
-    Output("color_labels", _IMAGE, lambda scene: image_fields(scene.color_labels, "rgb8")),
-    Output("overlay", _IMAGE, lambda scene: image_fields(scene.overlay(), "rgb8")),
+    _image("color_labels", lambda scene: scene.color_labels),
+    _image("overlay", Scene.overlay),
     Output("points", "sensor_msgs/msg/PointCloud2", _points, needs_calibration=True),
 )
 
 LATCHED_OUTPUTS = (
-    LatchedOutput("classes", "urnet_ros/msg/LabelSet", _classes),
-    LatchedOutput("label_info", "vision_msgs/msg/LabelInfo", _label_info),
+    LatchedOutput("classes", LABEL_SET, _classes),
+    LatchedOutput("label_info", LABEL_INFO, _label_info),
 )

@@ -9,7 +9,10 @@ import numpy as np
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.depth import to_metres
-from urnet_ros.labels.label_set import UNLABELLED, LabelSet, Segmentation
+from urnet_ros.camera.frame import Frame
+from urnet_ros.labels.drawing import blend, colorize
+from urnet_ros.labels.label_set import OVERLAY_OPACITY, UNLABELLED, LabelSet
+from urnet_ros.labels.segmentation import Segmentation
 
 POINT = np.dtype(
     {
@@ -36,43 +39,47 @@ class ClassSummary(NamedTuple):
 class Scene:
     """One labelled frame. Nothing is computed until it is asked for."""
 
-    rgb: np.ndarray
-    depth: np.ndarray
+    frame: Frame
     segmentation: Segmentation
     label_set: LabelSet
-    calibration: Calibration | None = None
-    overlay_opacity: float = 0.5
+    overlay_opacity: float = OVERLAY_OPACITY
     mask_ids: tuple[int, ...] = ()
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each pixel's class id; 255 is unlabelled."""
+        return self.segmentation.labels
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The probability of each pixel's class, from 0 to 255."""
+        return self.segmentation.confidence
 
     @property
     def camera(self) -> Calibration:
         """The colour camera's calibration, at this frame's size."""
-        if self.calibration is None:
-            raise ValueError("this output needs the colour camera's calibration (camera_info)")
-        return self.calibration.resized(self.rgb.shape[1], self.rgb.shape[0])
+        if self.frame.calibration is None:
+            raise ValueError("this output needs the colour camera's calibration")
+        return self.frame.calibration
 
     @cached_property
     def color_labels(self) -> np.ndarray:
         """Each pixel in the exact colour of its class."""
-        # Looking up one word for each pixel is twice as fast as three bytes.
-        words = cv2.cvtColor(self.label_set.palette[None], cv2.COLOR_RGB2RGBA).view(np.int32)
-        rgba = cv2.LUT(self.segmentation.labels, words)[..., None].view(np.uint8)
-        return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
+        return colorize(self.labels, self.label_set)
 
     def overlay(self) -> np.ndarray:
         """Blend the classes' colours into the camera's image."""
-        opacity = self.overlay_opacity
-        return cv2.addWeighted(self.color_labels, opacity, self.rgb, 1 - opacity, 0)
+        return blend(self.frame.rgb, self.color_labels, self.overlay_opacity)
 
     def mask(self) -> np.ndarray:
         """Give 255 on the chosen classes and 0 elsewhere."""
         table = np.zeros(UNLABELLED + 1, np.uint8)
         table[list(self.mask_ids)] = 255
-        return cv2.LUT(self.segmentation.labels, table)
+        return cv2.LUT(self.labels, table)
 
     def points(self) -> np.ndarray:
         """Give one `POINT` for each pixel, HxW, with NaN coordinates in the holes."""
-        height, width = self.depth.shape
+        height, width = self.frame.depth.shape
         ray_x, ray_y = self.camera.rays()
         words = np.empty((height, width, POINT.itemsize // 4), np.float32)
         rows, result = max(1, _BAND // width), self.segmentation
@@ -80,7 +87,7 @@ class Scene:
             band = slice(top, top + rows)
             z = self._metres[band].copy()
             z[z == 0] = np.nan
-            color = cv2.cvtColor(self.rgb[band], cv2.COLOR_RGB2BGRA).view(np.uint32)[..., 0]
+            color = cv2.cvtColor(self.frame.rgb[band], cv2.COLOR_RGB2BGRA).view(np.uint32)[..., 0]
             color &= 0xFFFFFF  # with alpha set, bright reds would read as NaN
             zero = np.zeros(z.shape, np.uint8)
             label = cv2.merge([result.labels[band], result.confidence[band], zero, zero])
@@ -90,7 +97,7 @@ class Scene:
 
     def summary(self) -> list[ClassSummary]:
         """Sum up each class that is present, exactly, over runs of equal labels along the rows."""
-        labels, z = self.segmentation.labels, self._metres
+        labels, z = self.labels, self._metres
         is_start = np.ones(labels.shape, bool)
         np.not_equal(labels[:, 1:], labels[:, :-1], out=is_start[:, 1:])
         starts = np.flatnonzero(is_start)
@@ -105,7 +112,7 @@ class Scene:
         pixels = by_class(np.diff(starts, append=labels.size))
         scratch = np.empty_like(z)  # shared, since fresh pages cost more than the sums do
         centroids = np.full((UNLABELLED + 1, 3), np.nan)
-        if self.calibration is not None:
+        if self.frame.calibration is not None:
             ray_x, ray_y = self.camera.rays()
             run_x, run_z = by_run(np.multiply(z, ray_x, out=scratch)), by_run(z)
             sums = run_x, run_z * ray_y[starts // labels.shape[1], 0], run_z
@@ -122,7 +129,7 @@ class Scene:
 
     @cached_property
     def _metres(self) -> np.ndarray:
-        return to_metres(self.depth)
+        return to_metres(self.frame.depth)
 
 
 def _nearest(run_bits: np.ndarray, ids: np.ndarray) -> list[float]:

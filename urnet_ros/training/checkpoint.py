@@ -1,6 +1,5 @@
 """The training state, and the checkpoint from which an interrupted run resumes."""
 
-import os
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from accelerate import Accelerator
 from urnet_ros.training.losses import Objective
 from urnet_ros.training.optimizer import ModelEma
 from urnet_ros.training.recipe import Recipe
+from urnet_ros.utils.atomic import atomic_write
 
 FORMAT_VERSION = 1
 _MUTABLE_SETTINGS = {"compile", "precision", "save_minutes"}  # may change when a run resumes
@@ -44,12 +44,8 @@ class TrainState:
             "optimizer": self.optimizer.state_dict(),
             "scaler": scaler.state_dict() if scaler else None,
         }
-        partial = path.with_name(f"{path.name}.partial")
-        with partial.open("wb") as file:
+        with atomic_write([path]) as (temporary,), temporary.open("wb") as file:
             torch.save(checkpoint, file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         self.step, self.seconds = checkpoint["step"], checkpoint["seconds"]

@@ -9,10 +9,10 @@ from rich.progress import Progress, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
 from urnet_ros.evaluation.metrics import Confusion
-from urnet_ros.labels.label_set import LabelSet, Segmentation
+from urnet_ros.labels.drawing import blend, colorize
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.nets import Network
 from urnet_ros.nets.layers import resize
-from urnet_ros.stream.scene import Scene
 from urnet_ros.training.loading.file_samples import FileSamples, ordered_indices
 
 _OVERLAYS = 4
@@ -65,9 +65,5 @@ class Monitor:
         self.writer.flush()
 
     def _overlay(self, rgb: torch.Tensor, labels: np.ndarray) -> np.ndarray:
-        image, blank = (
-            rgb.movedim(0, -1).contiguous().cpu().numpy(),
-            np.zeros_like(labels, np.uint8),
-        )
-        result = Segmentation(labels.astype(np.uint8), blank)
-        return Scene(image, blank.astype(np.uint16), result, self.label_set).overlay()
+        image = rgb.movedim(0, -1).contiguous().cpu().numpy()
+        return blend(image, colorize(labels.astype(np.uint8), self.label_set))

@@ -6,29 +6,25 @@ from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
+from urnet_ros.runtime.model_options import DEFAULT_MODEL
+from urnet_ros.utils.errors import error_prefix
 from urnet_ros.utils.resources import resource
+from urnet_ros.utils.schema import Schema, validate
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 ImageSide = Annotated[int, Field(ge=32, le=2048)]
 _LENGTHS = ("steps", "epochs", "minutes")
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class OptimizerConfig(_Section):
+class OptimizerConfig(Schema):
     """The optimiser and its schedule. `warmup` is a fraction of the run."""
 
     name: Literal["muon", "adamw"] = "muon"
@@ -39,7 +35,7 @@ class OptimizerConfig(_Section):
     power: NonNegativeFloat = 1.0
 
 
-class Loss(_Section):
+class Loss(Schema):
     """The loss is computed at 1/`stride` of the input's size."""
 
     name: str = "cross_entropy"
@@ -49,7 +45,7 @@ class Loss(_Section):
     depth: NonNegativeFloat = 0.0  # weight of the loss on a teacher's depth head
 
 
-class Augment(_Section):
+class Augment(Schema):
     """The defaults only flip; `recipes/supervised.yaml` simulates a robot's camera."""
 
     crop: Annotated[float, Field(ge=0.25, le=1)] = 1.0  # random crop: fraction of each side
@@ -68,7 +64,7 @@ class Augment(_Section):
     views: PositiveInt | None = None  # per image, cached with a frozen backbone's tokens
 
 
-class Distill(_Section):
+class Distill(Schema):
     """Distillation from a teacher's logits and features, on labelled and unlabelled images."""
 
     teacher: str = "dinov2-b"
@@ -79,10 +75,10 @@ class Distill(_Section):
     photo_aspect: PositiveFloat | None = None  # true width / height of squashed photographs
 
 
-class Recipe(_Section):
+class Recipe(Schema):
     """One training run. It lasts `steps`, `epochs` or `minutes`."""
 
-    architecture: str = "urnet-t"
+    architecture: str = DEFAULT_MODEL
     options: dict[str, Any] = {}
     init: str | None = None
     keep_init: Fraction = 0.0  # weight of `init` in the saved model
@@ -122,12 +118,10 @@ def load_recipe(name: str | Path, overrides: Sequence[str] = (), **changes: Any)
         settings = _merge(_read(Path(name), Path(), ()), changes)
         for override in overrides:
             settings = _merge(settings, _parse_override(override))
-        return Recipe(**settings)
+        with error_prefix(f"recipe {name}"):
+            return validate(Recipe, settings)
     except yaml.YAMLError as error:
         raise ValueError(f"recipe {name} is not valid YAML: {error}") from None
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise ValueError(f"recipe {name}: {'; '.join(problems)}") from None
 
 
 def _read(name: Path, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:

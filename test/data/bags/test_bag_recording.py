@@ -77,7 +77,7 @@ def test_two_cameras_are_listed_and_naming_one_topic_settles_it(recorder):
         ("/cam/info", "/cam/info has the type sensor_msgs/msg/CameraInfo; expected .*Image or"),
         ("/typo", f"no messages on /typo\n  {COLOR}"),
         (DEPTH, "encoding 'rgb8'; expected 16UC1"),
-        (None, f"no depth topic(.|\n)*{DEPTH}: the depth image has the encoding 'rgb8'"),
+        ("", f"no depth topic(.|\n)*{DEPTH}: the depth image has the encoding 'rgb8'"),
     ],
 )
 def test_a_wrong_depth_topic_is_named(recorder, depth, cause):
@@ -87,7 +87,7 @@ def test_a_wrong_depth_topic_is_named(recorder, depth, cause):
 
 def test_depth_of_another_size_is_stretched_only_if_calibration_shows_the_same_view(recorder):
     bag = recorder().color().depth(size=(12, 16))
-    with pytest.raises(ValueError, match="colour is 32x24 and depth is 16x12"):
+    with pytest.raises(ValueError, match="colour is 32x24, depth 16x12"):
         open_recording(bag.save("bare"))
     bag.info("/cam/color/camera_info").info("/cam/depth/camera_info", 15, (12, 16))
     assert read(bag)[1][0].depth.shape == (24, 32)
@@ -139,8 +139,8 @@ def test_the_real_viewer_recording_is_registered(shared_bags):
     ("name", "cause"),
     [
         ("ros1_image_transport", "several bags"),
-        ("ros1_image_transport/raw.bag", "not aligned"),
-        ("ros1_image_transport/compressed.bag", "not aligned"),
+        ("ros1_image_transport/raw.bag", "Unaligned depth"),
+        ("ros1_image_transport/compressed.bag", "Unaligned depth"),
         ("ros1_image_transport/compressedDepth.bag", "no color topic"),
         ("ros1_t265_fisheye", "no depth topic"),
         ("ros2_mcap_talker", "no images among its 20 messages"),
@@ -185,3 +185,12 @@ def test_sparse_truth_that_was_recorded_afterwards(recorder, tmp_path):
     assert frames[1].truth[0, :3].tolist() == [255, 0, 1]
     assert recording.truth_classes == ("floor", "wall")
     assert recording.summary()["unpaired_truth"] == 1
+
+
+def test_a_change_of_resolution_and_of_calibration_is_followed(recorder):
+    bag = recorder().color(frames=[0]).depth(frames=[0]).info("/cam/color/camera_info")
+    bag.info("/cam/color/camera_info", 50, (18, 32))
+    bag.messages[-1] = (bag.messages[0][0] + 1, *bag.messages[-1][1:])
+    bag.image(COLOR, np.full((18, 32, 3), 99, "u1"), "rgb8", 1)
+    bag.depth(frames=[1], size=(18, 32))
+    assert [frame.calibration.fx for frame in read(bag)[1]] == [30, 50]

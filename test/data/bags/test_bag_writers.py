@@ -10,20 +10,24 @@ from rosbags.interfaces import QosDurability
 
 from urnet_ros.data.labelling import Destination, label_recording
 from urnet_ros.data.sources import open_recording
-from urnet_ros.labels.label_set import LabelSet, Segmentation
+from urnet_ros.labels.label_set import LabelSet
+from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.stream.outputs import OUTPUTS
 
 
 def red_as_labels(fail_at=None):
     """A stand-in for the Segmenter, whose labels say which frame they came from."""
 
-    def batch(rgbs, depths):
+    def batch(rgbs, depths, threshold):
         if any(rgb[0, 0, 0] == fail_at for rgb in rgbs):
             raise KeyboardInterrupt
         return [Segmentation(rgb[..., 0].copy(), rgb[..., 1].copy()) for rgb in rgbs]
 
     classes = LabelSet.from_names(["person", *"abcde"])
-    return SimpleNamespace(batch=batch, batch_size=4, label_set=classes, threshold=0.0)
+    return CameraStream(
+        SimpleNamespace(batch=batch, batch_size=4, label_set=classes, threshold=0.0)
+    )
 
 
 def label(source, target, format="bag", segmenter=red_as_labels, **options):
@@ -79,11 +83,13 @@ def test_every_output_of_the_node_can_be_written_and_rclpy_reads_it(recorder, tm
     assert found["/urnet/summary"][2][1].classes[0].nearest == pytest.approx(1.002)
     assert (found["/urnet/points"][0][1].width, found["/urnet/points"][0][1].height) == (32, 24)
 
-    serialization = pytest.importorskip("rclpy.serialization")
-    summary = pytest.importorskip("urnet_ros.msg").SceneSummary
+    from rclpy import serialization
+
+    from urnet_ros.msg import SceneSummary
+
     with (tmp_path / "out" / "out.mcap").open("rb") as file:
         *_, (_, _, last) = make_reader(file).iter_messages(["/urnet/summary"])
-    assert serialization.deserialize_message(last.data, summary).classes[0].name == "e"
+    assert serialization.deserialize_message(last.data, SceneSummary).classes[0].name == "e"
 
 
 @pytest.mark.parametrize("ros1", [False, True])

@@ -4,13 +4,11 @@ import re
 import subprocess
 import sys
 
-import pytest
+import numpy as np
 
 from urnet_ros.data.demo_frame import demo_frame
 from urnet_ros.data.images import read_color
-
-pytest.importorskip("rclpy")
-pytest.importorskip("urnet_ros.msg")
+from urnet_ros.labels.label_set import nyu40
 
 
 def demo(*arguments):
@@ -23,11 +21,12 @@ def test_the_picture_shows_the_frame_and_its_labels(tmp_path):
     result = demo("-o", path, "--backend", "torch", "--threads", 1, "--seconds", 1)
     assert result.returncode == 0, result.stderr
     assert re.search(r"Back end: torch.*\nRate: \d+\.\d frames/s", result.stdout)
-    rgb, picture = demo_frame()[0], read_color(path)
+    rgb, picture = demo_frame().rgb, read_color(path)
     height, width = rgb.shape[:2]
     panels = picture[56 : 56 + height]
     assert (panels[:, :width] == rgb).all()
-    assert (panels[:, 2 * width :] != rgb).any(axis=2).mean() > 0.9
+    floor = (rgb / 2 + np.divide(nyu40().colors[1], 2))[460:, :500]
+    assert (np.abs(panels[460:, 2 * width :][:, :500] - floor).max(axis=2) <= 1).mean() > 0.9
     assert len(picture) > 56 + height, "no legend"
 
 

@@ -13,15 +13,11 @@ import numpy as np
 import pytest
 
 from urnet_ros import Segmenter
-from urnet_ros.data.bags.bag_writers import depth_fields
-from urnet_ros.data.bags.message_types import IMAGE, IMAGE_TYPES, header_fields, serialize
+from urnet_ros.camera.encode import IMAGE, header_fields, image_fields
+from urnet_ros.data.bags.message_types import IMAGE_TYPES, serialize
 from urnet_ros.data.bags.reader import Record
 from urnet_ros.data.bags.writer import write_bag
-from urnet_ros.stream.outputs import image_fields
 
-pytestmark = pytest.mark.skipif(
-    not (find_spec("rclpy") and find_spec("urnet_ros.msg")), reason="needs rclpy and the messages"
-)
 ON_LOOPBACK = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "63"}
 LAUNCH_FILE = Path(__file__).parents[3] / "launch" / "replay.launch.py"
 
@@ -40,7 +36,7 @@ def bag(tmp_path_factory, model, make_frame):
             messages = [
                 ("/rgb/image/compressed", IMAGE_TYPES[1], {"format": "png", "data": png}),
                 ("/truth", IMAGE, image_fields(segmenter(rgb, depth).labels, "mono8")),
-                ("/depth/image", IMAGE, depth_fields(depth)),
+                ("/depth/image", IMAGE, image_fields(depth)),
             ]
             stamp = 10**9 + index * 10**8
             for topic, type_, fields in messages[: 2 if index == 2 else 3]:
@@ -79,7 +75,7 @@ def test_at_any_rate_each_pair_is_scored_or_counted_as_dropped(bag, model, tmp_p
 
 
 @pytest.mark.skipif(
-    not (shutil.which("ros2") and find_spec("launch_ros")), reason="needs ros2 launch"
+    not (shutil.which("ros2") and find_spec("launch_ros")), reason="needs ROS 2's launch"
 )
 def test_the_launch_file(bag, model, tmp_path):
     scores = tmp_path / "scores.json"

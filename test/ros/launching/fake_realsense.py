@@ -7,13 +7,14 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
+from urnet_ros.camera.encode import image_fields
 from urnet_ros.data.demo_frame import demo_frame
 from urnet_ros.ros.messages import to_message
-from urnet_ros.stream.outputs import image_fields
 
 rclpy.init()
 node = rclpy.create_node("camera", namespace="camera")
-rgb, depth, _ = demo_frame()
+frame = demo_frame()
+rgb, depth = frame.rgb, frame.depth
 depth_topic = (
     "aligned_depth_to_color/image_raw" if "align=true" in sys.argv else "depth/image_rect_raw"
 )

@@ -1,12 +1,12 @@
+"""These tests need rclpy and the built messages. Without them they fail, and never just vanish."""
+
 import sys
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))  # for rig and scenarios
-collect_ignore_glob = [] if find_spec("rclpy") and find_spec("urnet_ros.msg") else ["test_*"]
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ class LiveCamera:
         rig.camera()
         rgb, depth = (
             cv2.resize(pixels, SIZE[::-1], interpolation=cv2.INTER_NEAREST)
-            for pixels in demo_frame()[:2]
+            for pixels in (demo_frame().rgb, demo_frame().depth)
         )
         self._messages = {
             "color/camera_info": camera_info(SIZE, 600.0),

@@ -21,12 +21,13 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from urnet_ros.camera.decode import decode_color, decode_depth
+from urnet_ros.camera.encode import header_fields, image_fields
 from urnet_ros.camera.pairing import SECOND
 from urnet_ros.data.images import encode_image
 from urnet_ros.ros.messages import message_class, to_message
 from urnet_ros.ros.node.publishers import LATCHED_QOS
 from urnet_ros.ros.transport import shared_memory_environment
-from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS, image_fields
+from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
 
 ROOT = Path(__file__).resolve().parents[3]
 STAND_IN = [str(Path(__file__).with_name("stand_in.py"))]
@@ -39,12 +40,12 @@ COMPRESSED = {"color_transport": "compressed", "depth_transport": "compressedDep
 _numbers = itertools.count()
 
 
-def header(stamp):
-    return {"stamp": {"sec": stamp // SECOND, "nanosec": stamp % SECOND}, "frame_id": "optical"}
+def header(stamp, frame_id="optical"):
+    return header_fields(stamp, frame_id)
 
 
-def image(pixels, encoding, stamp):
-    return to_message(Image, {"header": header(stamp), **image_fields(pixels, encoding)})
+def image(pixels, encoding, stamp, frame_id="optical"):
+    return to_message(Image, {"header": header(stamp, frame_id), **image_fields(pixels, encoding)})
 
 
 def color(number, stamp, size=(48, 64)):

@@ -9,8 +9,10 @@ import time
 
 import numpy as np
 
+from urnet_ros import CameraStream
 from urnet_ros.camera.depth import to_metres
-from urnet_ros.labels.label_set import LabelSet, Segmentation, nyu40
+from urnet_ros.labels.label_set import LabelSet, nyu40
+from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.ros.node.spin import run
 
 GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
@@ -18,11 +20,15 @@ GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
 
 class StandIn:
     backend = description = "stand-in"
+    batch_size, threshold = 1, 0.0
     label_set = LabelSet.from_names([*nyu40().names, *map(str, range(40, 255))])
 
     def __init__(self, model):
         self.model, self.calls = model, 0
         time.sleep(3600 if model == "never_loads" else 0)
+
+    def batch(self, rgbs, depths, threshold):
+        return list(map(self, rgbs, depths))
 
     def __call__(self, rgb, depth):
         if self.calls == GOOD_CALLS.get(self.model):
@@ -34,4 +40,4 @@ class StandIn:
 
 
 if __name__ == "__main__":
-    sys.exit(run(StandIn))
+    sys.exit(run(lambda model, **_: CameraStream(StandIn(model))))

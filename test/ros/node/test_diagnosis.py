@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from urnet_ros.camera.pairing import SECOND, Pairer
-from urnet_ros.ros.node.diagnosis import PublisherInfo, Source, diagnose
+from urnet_ros.ros.node.diagnosis import PublisherInfo, TopicStatus, diagnose
 
 ROOT = Path(__file__).parents[3]
 IMAGE = "sensor_msgs/msg/Image"
-COLOR = Source("color", "/rgb", IMAGE, True, [PublisherInfo(IMAGE, True)], 0.0, 0.0)
+COLOR = TopicStatus("color", "/rgb", IMAGE, True, [PublisherInfo(IMAGE, True)], 0.0, 0.0)
 DEPTH = COLOR._replace(role="depth", topic="/depth")
 
 
@@ -28,9 +28,9 @@ def test_a_sound_camera_gives_no_finding(offset_ms):
 @pytest.mark.parametrize(
     ("state", "title"),
     [
-        ({"offers": []}, "No publisher"),
-        ({"offers": [PublisherInfo("sensor_msgs/msg/CompressedImage", True)]}, "Wrong type"),
-        ({"offers": [PublisherInfo(IMAGE, False)]}, "QoS mismatch"),
+        ({"publishers": []}, "No publisher"),
+        ({"publishers": [PublisherInfo("sensor_msgs/msg/CompressedImage", True)]}, "Wrong type"),
+        ({"publishers": [PublisherInfo(IMAGE, False)]}, "QoS mismatch"),
         ({}, "Frames lost in transport"),
         ({"info_silence": 9.0}, "No frames"),
     ],

@@ -7,7 +7,7 @@ from rig import COMPRESSED, color, depth
 from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
 from urnet_ros.camera.pairing import stamp_of
-from urnet_ros.ros.node.settings import FIELDS
+from urnet_ros.ros.node.settings import PARAMETERS
 
 
 def test_a_mistyped_parameter_is_named_and_another_nodes_is_not(start):
@@ -60,10 +60,10 @@ def test_parameters_change_while_running_and_bad_values_do_no_harm(start):
     assert rig.set("max_rate", 0.1).successful
     rig.until(lambda: int(rig.figures.get("dropped_rate_limit", 0)) > 0, send)
 
-    request = DescribeParameters.Request(names=list(FIELDS))
+    request = DescribeParameters.Request(names=list(PARAMETERS))
     described = rig.call(DescribeParameters, "describe_parameters", request).descriptors
     assert all(descriptor.description for descriptor in described)
-    assert described[list(FIELDS).index("max_rate")].floating_point_range[0].to_value == 1000
+    assert described[list(PARAMETERS).index("max_rate")].floating_point_range[0].to_value == 1000
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.ros.node.settings import FIELDS, Settings
+from urnet_ros.ros.node.settings import PARAMETERS, NodeSettings
 from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
 
 
@@ -14,11 +14,12 @@ from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
         ("depth_transport", " CompressedDepth", "compressedDepth"),
         ("mask_classes", "person, chair", ("person", "chair")),
         ("mask_classes", [""], ()),
+        ("backend", "", "auto"),
         ("input_size", [96, 128], (96, 128)),
     ],
 )
 def test_values_are_taken_as_users_type_them(name, typed, value):
-    assert getattr(Settings().changed({name: typed}), name) == value
+    assert getattr(NodeSettings(**{name: typed}), name) == value
 
 
 @pytest.mark.parametrize(
@@ -38,27 +39,21 @@ def test_values_are_taken_as_users_type_them(name, typed, value):
 )
 def test_a_bad_value_is_refused_by_name(name, value):
     with pytest.raises(ValueError, match=f"{name} is .*expected"):
-        Settings().changed({name: value})
+        NodeSettings(**{name: value})
 
 
 def test_a_size_may_be_typed_without_brackets():
-    assert Settings().changed({"input_size": "480, 640"}).input_size == (480, 640)
-
-
-def test_unset_options_are_left_to_the_segmenter():
-    assert Settings().segmenter_options() == {"model": "urnet-t"}
-    options = Settings(threads=1, input_size=(96, 128)).segmenter_options()
-    assert options == {"model": "urnet-t", "threads": 1, "input_size": (96, 128)}
+    assert NodeSettings(input_size="480, 640").input_size == (480, 640)
 
 
 def test_only_the_default_mask_class_may_be_missing():
     label_set = LabelSet.from_names(["soil", "weed"])
-    assert Settings().mask_ids(label_set) == ()
+    assert label_set.mask_ids(NodeSettings().mask_classes) == ()
     with pytest.raises(ValueError, match="no class 'crop'"):
-        Settings(mask_classes=("crop",)).mask_ids(label_set)
+        label_set.mask_ids(["crop"])
 
 
 def test_the_reference_lists_every_parameter_and_output():
     page = (Path(__file__).parents[3] / "docs/node.md").read_text()
-    names = [*FIELDS, *(f"~/{output.name}" for output in (*OUTPUTS, *LATCHED_OUTPUTS))]
+    names = [*PARAMETERS, *(f"~/{output.name}" for output in (*OUTPUTS, *LATCHED_OUTPUTS))]
     assert [name for name in names if f"`{name}`" not in page] == []

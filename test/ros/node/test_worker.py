@@ -3,12 +3,12 @@ import threading
 
 import pytest
 
-from urnet_ros.ros.node.worker import NewestWorker, RateLimit
+from urnet_ros.ros.node.worker import LatestOnlyWorker, RateLimit
 
 
 def test_the_newest_item_wins():
     seen, go = queue.Queue(), threading.Event()
-    worker = NewestWorker(lambda item: (seen.put(item), go.wait()))
+    worker = LatestOnlyWorker(lambda item: (seen.put(item), go.wait()))
     worker.submit(1)
     assert seen.get(timeout=60) == 1
     for item in (2, 3, 4):
@@ -21,7 +21,7 @@ def test_the_newest_item_wins():
 
 def test_an_error_is_kept_and_a_hang_is_told():
     entered, go = threading.Event(), threading.Event()
-    worker = NewestWorker(lambda item: (entered.set(), go.wait(), 1 / item))
+    worker = LatestOnlyWorker(lambda item: (entered.set(), go.wait(), 1 / item))
     worker.submit(0)
     assert entered.wait(60)
     assert not worker.stop(0)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from urnet_ros import Segmenter
-from urnet_ros.labels.label_set import Segmentation
+from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.runtime.backends import cuda
 from urnet_ros.runtime.backends.eager import TorchProgram
 from urnet_ros.runtime.graph import FrameGraph

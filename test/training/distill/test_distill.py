@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app

@@ -1,1 +1,1 @@
-"""One module for each `urnet` command, each with a function named `command`."""
+"""One module for each `urnet` command, each with a click command named `command`."""

@@ -1,23 +1,21 @@
 """`urnet demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from urnet_ros.cli import options
+from urnet_ros.cli import shared_options as shared
+from urnet_ros.runtime.model_options import ModelOptions
 
 
-def command(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", dir_okay=False, help="The picture to write.")
-    ] = Path("demo.png"),
-    model: options.Model = "urnet-t",
-    backend: options.Backend = "auto",
-    device: options.Device = "auto",
-    threads: options.Threads = 0,
-    seconds: Annotated[float, typer.Option(min=0.1, help="How long to measure the rate.")] = 5.0,
-) -> None:
+@click.command()
+@shared.output("The picture to write.", "demo.png")
+@shared.options_from(ModelOptions, "model", "backend", "device", "threads")
+@click.option(
+    "--seconds", type=click.FloatRange(0.1), default=5.0, help="How long to measure the rate."
+)
+def command(output: Path, seconds: float, **parameters: Any) -> None:
     """Label a sample frame through the real node, and save a picture of the result."""
     from urnet_ros.ros.installation import require_ros
 
@@ -26,12 +24,11 @@ def command(
     from urnet_ros.data.images import write_image
     from urnet_ros.ros.clients.demo import run_demo
 
-    rgb, depth, _ = demo_frame()
-    parameters = {"model": model, "backend": backend, "device": device, "threads": threads}
-    demo = run_demo(rgb, depth, parameters, seconds)
+    frame = demo_frame()
+    demo = run_demo(frame, parameters, seconds)
     output.parent.mkdir(parents=True, exist_ok=True)
     write_image(output, demo.picture)
-    size = f"{rgb.shape[1]}x{rgb.shape[0]}"
-    typer.echo(f"Back end: {demo.backend}")
-    typer.echo(f"Rate: {demo.rate:.1f} frames/s labelled, of {demo.sent_rate:.1f} sent at {size}")
-    typer.echo(f"Picture: {output}")
+    size = f"{frame.rgb.shape[1]}x{frame.rgb.shape[0]}"
+    print(f"Back end: {demo.backend}")
+    print(f"Rate: {demo.rate:.1f} frames/s labelled, of {demo.sent_rate:.1f} sent at {size}")
+    print(f"Picture: {output}")

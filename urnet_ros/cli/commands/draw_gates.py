@@ -1,27 +1,25 @@
 """`urnet draw-gates`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from urnet_ros.cli.options import Model
-from urnet_ros.cli.recording_options import Overwrite
+from urnet_ros.cli import shared_options as shared
+from urnet_ros.runtime.model_options import ModelOptions
 
 
-def command(
-    rgb: Annotated[Path, typer.Argument(help="A colour image.")],
-    depth: Annotated[Path, typer.Argument(help="Its depth, in 16-bit millimetres.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The picture to write.")],
-    model: Model = "urnet-t",
-    overwrite: Overwrite = False,
-) -> None:
+@click.command()
+@shared.image_pair
+@shared.output("The picture to write.")
+@shared.options_from(ModelOptions, "model")
+@shared.overwrite
+def command(rgb: Path, depth: Path, output: Path, model: str, overwrite: bool) -> None:
     """Draw the gates with which URNet's colour and depth streams weigh each other."""
     from urnet_ros.data.images import read_color, read_depth
-    from urnet_ros.data.safe_output import staged
+    from urnet_ros.data.safe_output import safe_output
     from urnet_ros.papers.paper_figures import draw, gate_maps
 
     frame = read_color(rgb), read_depth(depth)
-    with staged([output], overwrite, [rgb, depth]) as (draft,):
-        draw(draft, *frame, gate_maps(*frame, model))
-    typer.echo(f"Wrote {output}")
+    with safe_output([output], overwrite, [rgb, depth]) as (temporary,):
+        draw(temporary, *frame, gate_maps(*frame, model))
+    print(f"Wrote {output}")

@@ -1,29 +1,29 @@
 """`urnet draw-prior`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from urnet_ros.cli.recording_options import Overwrite
+from urnet_ros.cli import shared_options as shared
 
 
+@click.command()
+@shared.image_pair
+@click.option(
+    "--pixel", type=(int, int), required=True, metavar="X Y", help="The query's position."
+)
+@shared.output("The picture to write.")
+@click.option("--model", help="A DFormerv2; default: the prior before any training.")
+@shared.overwrite
 def command(
-    rgb: Annotated[Path, typer.Argument(help="A colour image.")],
-    depth: Annotated[Path, typer.Argument(help="Its depth, in 16-bit millimetres.")],
-    pixel: Annotated[tuple[int, int], typer.Option(metavar="X Y", help="The query's position.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The picture to write.")],
-    model: Annotated[
-        str | None, typer.Option(help="A DFormerv2; default: the prior before any training.")
-    ] = None,
-    overwrite: Overwrite = False,
+    rgb: Path, depth: Path, pixel: tuple[int, int], output: Path, model: str | None, overwrite: bool
 ) -> None:
     """Draw DFormerv2's geometry prior for one pixel."""
     from urnet_ros.data.images import read_color, read_depth
-    from urnet_ros.data.safe_output import staged
+    from urnet_ros.data.safe_output import safe_output
     from urnet_ros.papers.paper_figures import draw, prior_maps
 
     frame = read_color(rgb), read_depth(depth)
-    with staged([output], overwrite, [rgb, depth]) as (draft,):
-        draw(draft, *frame, prior_maps(*frame, pixel, model), pixel)
-    typer.echo(f"Wrote {output}")
+    with safe_output([output], overwrite, [rgb, depth]) as (temporary,):
+        draw(temporary, *frame, prior_maps(*frame, pixel, model), pixel)
+    print(f"Wrote {output}")

@@ -1,48 +1,49 @@
 """`urnet eval`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from urnet_ros.cli import recording_options as options
-from urnet_ros.cli.options import open_segmenter
+from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.tables import print_summary
+from urnet_ros.data.recording import ReadOptions
 
 
-@options.grouped(reading=options.READING | options.TRUTH, model=options.MODEL)
+@click.command()
+@click.argument("source", type=shared.PATH)
+@click.option("--compare", help="A second model, for agreement.")
+@click.option("--multi-scale", is_flag=True, help="Average over the papers' scales.")
+@click.option("--flip", is_flag=True, help="Average with the mirror image.")
+@click.option(
+    "--holes",
+    type=shared.PATH,
+    multiple=True,
+    help="Cut in the holes of this folder's real depth images; may be repeated.",
+)
+@click.option("--no-depth", is_flag=True, help="Score on colour alone.")
+@shared.results
+@shared.split
+@shared.reading
+@shared.truth
+@shared.stream
 def command(
-    source: Annotated[Path, typer.Argument(help="A data set, a bag or a folder of images.")],
-    compare: Annotated[str | None, typer.Option(help="A second model, for agreement.")] = None,
-    multi_scale: Annotated[bool, typer.Option(help="Average over the papers' scales.")] = False,
-    flip: Annotated[bool, typer.Option(help="Average with the mirror image.")] = False,
-    holes: Annotated[
-        list[Path] | None,
-        typer.Option(help="Cut in the holes of this folder's real depth images; may be repeated."),
-    ] = None,
-    no_depth: Annotated[bool, typer.Option("--no-depth", help="Score on colour alone.")] = False,
-    json: options.Json = None,
-    report: options.Report = None,
-    overwrite: options.Overwrite = False,
-    split: options.Split = "val",
-    *,
-    reading: options.Values,
-    model: options.Values,
+    source: Path, compare: str | None, json_file: Path | None, report: Path | None, **given: Any
 ) -> None:
-    """Score a model on a data set or a recording, with or without ground truth."""
-    from urnet_ros.data.recording import ReadOptions
+    """Score a model on a data set, a bag or a folder of images, with or without ground truth."""
+    from urnet_ros import Segmenter
     from urnet_ros.data.sources import open_source
     from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
     from urnet_ros.evaluation.report.result_files import result_files
-    from urnet_ros.evaluation.report.summary_text import as_text
     from urnet_ros.utils.allocator import reuse_buffers
 
     reuse_buffers()
-    recording = open_source(source, split, ReadOptions(**reading, find_truth=True))
-    protocol = EvalOptions(multi_scale, flip, holes or (), no_depth)
-    engine = {key: model[key] for key in ("backend", "device", "threads")}
-    with result_files(json, report, overwrite, recording.inputs) as save:
-        segmenter = open_segmenter(**model)
-        second = open_segmenter(compare, **engine) if compare else None
-        evaluation = evaluate(recording, segmenter, protocol, second)
-        print(as_text(evaluation.summary))
+    recording = open_source(source, given["split"], ReadOptions.pick(given | {"find_truth": True}))
+    options = EvalOptions(given["multi_scale"], given["flip"], given["holes"], given["no_depth"])
+    engine = {key: given[key] for key in ("backend", "device", "threads")}
+    with result_files(json_file, report, given["overwrite"], recording.inputs) as save:
+        stream = shared.open_stream(given)
+        second = Segmenter(compare, **engine) if compare else None
+        evaluation = evaluate(recording, stream, options, second)
+        print_summary(evaluation.summary)
         save(evaluation)

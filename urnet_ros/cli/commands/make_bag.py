@@ -1,27 +1,30 @@
 """`urnet make-bag`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from urnet_ros.cli import recording_options as options
+from urnet_ros.cli import shared_options as shared
+from urnet_ros.data.recording import ReadOptions
 
 
+@click.command()
+@click.argument("source", type=shared.PATH)
+@shared.output("The bag to write.")
+@shared.split
+@click.option(
+    "--storage", type=click.Choice(["mcap", "sqlite3"], case_sensitive=False), default="mcap"
+)
+@shared.options_from(ReadOptions, "fps", "depth_scale")
+@shared.overwrite
 def command(
-    source: Annotated[Path, typer.Argument(help="A data set, or a folder of images.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The bag to write.")],
-    split: options.Split = "val",
-    storage: Annotated[Literal["mcap", "sqlite3"], typer.Option(help="Its storage.")] = "mcap",
-    fps: options.Fps = 30.0,
-    depth_scale: options.DepthScale = None,
-    overwrite: options.Overwrite = False,
+    source: Path, output: Path, split: str, storage: str, overwrite: bool, **given: Any
 ) -> None:
-    """Turn a data set into a ROS 2 bag with colour, depth and ground-truth topics."""
+    """Turn a data set or a folder of images into a ROS 2 bag, with ground truth if it has any."""
     from urnet_ros.data.bags.bag_writers import write_camera
-    from urnet_ros.data.recording import ReadOptions
     from urnet_ros.data.sources import open_source
 
-    recording = open_source(source, split, ReadOptions(fps=fps, depth_scale=depth_scale))
+    recording = open_source(source, split, ReadOptions.pick(given))
     write_camera(recording, output, storage, overwrite)
-    print(f"wrote {recording.expected} frames to {output}")
+    print(f"Wrote {recording.expected} frames to {output}")

@@ -1,32 +1,33 @@
 """`urnet papers`."""
 
 from functools import partial
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from urnet_ros.cli.options import Backend, Device, Precision, Threads, open_segmenter
+from urnet_ros.cli import shared_options as shared
+from urnet_ros.runtime.model_options import ModelOptions
 
 
-def command(
-    tables: Annotated[
-        list[str] | None, typer.Argument(help="Such as urnet-5 or dformerv2-3; default: all.")
-    ] = None,
-    runs: Annotated[int, typer.Option(min=0, help="Timed frames a network; 0 only counts.")] = 5,
-    backend: Backend = "auto",
-    device: Device = "auto",
-    precision: Precision = "auto",
-    threads: Threads = 0,
-) -> None:
-    """Print parameters, multiply-adds and speed beside the papers' figures."""
-    from urnet_ros.papers import paper_tables
+@click.command()
+@click.argument("tables", nargs=-1)
+@click.option(
+    "--runs", type=click.IntRange(0), default=5, help="Timed frames a network; 0 only counts."
+)
+@shared.options_from(ModelOptions, "backend", "device", "precision", "threads")
+def command(tables: tuple[str, ...], runs: int, **engine: Any) -> None:
+    """Print parameters, multiply-adds and speed beside the papers' figures.
+
+    TABLES are such as urnet-5 or dformerv2-3; the default is all.
+    """
+    from urnet_ros import Segmenter
+    from urnet_ros.cli.tables import print_paper_table
+    from urnet_ros.papers.paper_tables import costs, read_tables
     from urnet_ros.utils.parallel import with_progress
 
-    engine = partial(
-        open_segmenter, backend=backend, device=device, precision=precision, threads=threads
-    )
-    for title, rows in paper_tables.read_tables(tables or ()).items():
+    for title, rows in read_tables(tables).items():
         ours = [
-            paper_tables.figures(row, engine, runs) for row in with_progress(rows, len(rows), title)
+            costs(x, partial(Segmenter, **engine), runs)
+            for x in with_progress(rows, len(rows), title)
         ]
-        typer.echo(f"{title}\n{paper_tables.as_text(rows, ours)}\n")
+        print_paper_table(title, rows, ours)

@@ -1,34 +1,34 @@
 """`urnet train`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in minutes=10."),
-]
+from urnet_ros.cli import shared_options as shared
 
 
+@click.command()
+@click.argument("recipe")
+@click.option("--data", type=shared.EXISTING_PATH, required=True, help="A labelled data set.")
+@shared.output("The run's folder.")
+@click.option(
+    "--photos", type=shared.EXISTING_PATH, help="A folder of unlabelled photographs to distil on."
+)
+@shared.recipe_settings
 def command(
-    recipe: Annotated[str, typer.Argument(help="A shipped recipe's name, or a YAML file.")],
-    data: Annotated[Path, typer.Option(help="A labelled data set.", exists=True)],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder.")],
-    photos: Annotated[
-        Path | None,
-        typer.Option(help="Unlabelled photographs to distil on.", exists=True, file_okay=False),
-    ] = None,
-    settings: Settings = None,
+    recipe: str, data: Path, output: Path, photos: Path | None, settings: tuple[str, ...]
 ) -> None:
-    """Train a model as a recipe says. The same command resumes a run that was stopped."""
+    """Train a model as a RECIPE says: a shipped one's name, or a YAML file.
+
+    The same command resumes a run that was stopped.
+    """
     from urnet_ros.data.layouts import has_split, open_dataset
     from urnet_ros.training.distill.photos import open_photos
     from urnet_ros.training.loop import train
     from urnet_ros.training.recipe import load_recipe
 
-    plan = load_recipe(recipe, settings or ())
+    plan = load_recipe(recipe, settings)
     labelled = open_dataset(data, "train")
     unlabelled = open_photos(photos, labelled.label_set) if photos else None
     validation = open_dataset(data, "val") if has_split(data, "val") else None
-    typer.echo(f"Wrote {train(plan, output, labelled, unlabelled, validation)}")
+    print(f"Wrote {train(plan, output, labelled, unlabelled, validation)}")

@@ -1,39 +1,37 @@
-"""A bag as a recording, through the node's own decoding and pairing."""
+"""A bag as a recording, through the node's own pairing, decoding and check."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from urnet_ros.camera.calibration import Calibration, misalignment
-from urnet_ros.camera.decode import decode_color, decode_depth, decode_labels
-from urnet_ros.camera.depth import rescaled
-from urnet_ros.camera.pairing import MAX_GAP, SECOND, Pairer, stamp_of
-from urnet_ros.data.alignment import Aligner
-from urnet_ros.data.bags import extrinsics
+from urnet_ros.camera.camera_setup import CameraSetup, Remedies, SetupTracker
+from urnet_ros.camera.check import decode_and_check
+from urnet_ros.camera.decode import decode_labels
+from urnet_ros.camera.encode import CAMERA_INFO
+from urnet_ros.camera.frame import Frame
+from urnet_ros.camera.pairing import SECOND, Pair, Pairer, stamp_of
+from urnet_ros.data.bags import realsense_viewer
 from urnet_ros.data.bags.ground_truth import TruthStream, truth_classes
 from urnet_ros.data.bags.metadata import METADATA
-from urnet_ros.data.bags.reader import Bag
-from urnet_ros.data.bags.topics import choose_topics
-from urnet_ros.data.images import error_prefix
-from urnet_ros.data.recording import Frame, ReadOptions, Recording
+from urnet_ros.data.bags.reader import Bag, Record, deserialize
+from urnet_ros.data.bags.topics import choose_topics, static_tf_topics
+from urnet_ros.data.recording import FIRST_FRAMES, Loader, ReadOptions, Recording
+from urnet_ros.utils.errors import error_prefix
 
 logger = logging.getLogger(__name__)
 
-_ADVICE = (
-    "Choose an aligned topic with --depth; or record one (RealSense: align_depth.enable:=true), "
-    "or both camera_info topics and /tf_static"
+_REMEDIES = Remedies(
+    alignment="Choose an aligned topic with --depth; or record one (RealSense: "
+    "align_depth.enable:=true), or both camera_info topics and /tf_static",
+    depth_scale="If so, pass --depth-scale 0.001",
 )
-_GLANCE = 15  # frames that are looked at before the work starts
 _MILLISECOND = SECOND / 1000
-
-
-class _Received(NamedTuple):
-    time: int
-    message: Any
+_VIEWER_STAMP_GAP = 0.2  # Its two sensors run free, so the pairer's half a frame is the only limit.
 
 
 class BagRecording(Recording):
@@ -41,48 +39,48 @@ class BagRecording(Recording):
 
     bag: Bag
 
-    def __init__(self, bag: Bag, reading: ReadOptions) -> None:
-        super().__init__(bag.path, reading)
+    def __init__(self, bag: Bag, options: ReadOptions) -> None:
+        super().__init__(bag.path, options)
         self.bag = bag
-        self.inputs += [*bag.layout.files, bag.path / METADATA]
+        self.inputs += [*bag.metadata.files, bag.path / METADATA]
         with error_prefix(bag.path):
-            self.topics = topics = choose_topics(bag, reading)
-            first = bag.first(topic for topic in topics if topic)
-            self.calibration = _calibration(topics.color_info, topics.color, first)
-            self._align = self._aligner(_calibration(topics.depth_info, topics.color, first), first)
-            self.depth_scale = reading.depth_scale
-            if self.depth_scale is None:
-                self.depth_scale = extrinsics.viewer_depth_scale(bag, topics.depth)
-            self._check_first_frames()
+            self.topics = topics = choose_topics(bag, options)
+            self.is_rectified = options.is_rectified(topics.color)
+            self.depth_scale = options.depth_scale or realsense_viewer.depth_scale(
+                bag, topics.depth
+            )
+            pose = realsense_viewer.depth_to_color(bag, topics.color, topics.depth)
+            self._base = CameraSetup(None, None, pose, self.depth_scale, remedies=_REMEDIES)
+            self._tracker = SetupTracker(partial(deserialize, CAMERA_INFO))
+            for record in bag.records(static_tf_topics(bag)):
+                self._tracker.transforms.add(record.message())
+            self._start_pass()
+            firsts = zip(*(bag.records([topic]) for topic in topics[:2]), strict=False)
+            self.check_first_frame(partial(self._load_first, *records) for records in firsts)
         self.expected = min(bag.topics[topic].msgcount for topic in topics[:2])
-        self.fps = self._first_rate() or reading.fps
+        self.fps = self._first_rate() or options.fps
         self.has_truth = topics.truth is not None
         if topics.truth:
-            self.truth_classes, self._truth_ids = truth_classes(bag, topics.truth, reading)
-        # The Viewer's two sensors run free, so the pairer's half a frame is the only limit.
-        usual_gap = 0.2 if extrinsics.viewer_stream(topics.color) else MAX_GAP / SECOND
-        self.max_stamp_gap = usual_gap if reading.max_stamp_gap is None else reading.max_stamp_gap
-        self._start_pass()
+            self.truth_classes, self._truth_ids = truth_classes(bag, topics.truth, options)
 
     def new_pairer(self) -> Pairer:
         """Make a pairer with this recording's limits."""
-        return self.reading.pairer(self.max_stamp_gap)
+        if realsense_viewer.stream_of(self.topics.color):
+            return self.options.pairer(_VIEWER_STAMP_GAP)
+        return self.options.pairer()
 
-    def loaders(self) -> Iterator[Callable[[], Frame]]:
+    def loaders(self) -> Iterator[Loader]:
         self._start_pass()
         truth = TruthStream(self.bag, self.topics.truth)
-        for color, depth in self._pairs():
-            stamp = stamp_of(color.message)
+        for (recorded, color), (_, depth) in self._pairs():
+            pair, stamp = Pair(color, depth), stamp_of(color)
+            setup = self._tracker.setup(self._base, pair, self.is_rectified)
+            yield partial(self._load, len(self._stamps), pair, setup, recorded, truth.at(stamp))
             self._stamps.append(stamp)
-            self._gaps.append(stamp_of(depth.message) - stamp)
-            yield partial(self._load, len(self._stamps) - 1, color, depth, truth.at(stamp))
+            self._gaps.append(stamp_of(depth) - stamp)
         self._truth_used = truth.used
         if not self._stamps:
             raise ValueError(f"{self.path}: {self._why_no_pairs()}")
-
-    def aligned_depth(self, message: Any) -> np.ndarray:
-        """Decode a depth message, in the right unit and on the colour image's pixels."""
-        return self._align(self._depth(message), self._size)
 
     def summary(self) -> dict[str, Any]:
         pairer, steps = self._pairer, np.diff(self._stamps)
@@ -91,8 +89,7 @@ class BagRecording(Recording):
             "pairs": pairer.paired,
             "unpaired_color": pairer.unpaired,
             "unpaired_depth": pairer.depth.received - pairer.paired,
-            "skipped": self.skipped,
-            "depth_registered": self._align.registers,
+            **super().summary(),
         }
         if (steps > 0).any():
             found["pair_rate_hz"] = float(SECOND / steps[steps > 0].mean())
@@ -105,73 +102,62 @@ class BagRecording(Recording):
         return found
 
     def _start_pass(self) -> None:
+        """A calibration holds from the start, even if the recorder caught it after some frames."""
         self._pairer = self.new_pairer()
         self._stamps: list[int] = []
         self._gaps: list[int] = []
         self._truth_used = 0
+        for topic in filter(None, (self.topics.color_info, self.topics.depth_info)):
+            self._add_info(next(self.bag.records([topic])))
 
-    def _pairs(self) -> Iterator[tuple[_Received, _Received]]:
-        adds = {
-            self.topics.color: self._pairer.add_color,
-            self.topics.depth: self._pairer.add_depth,
-        }
-        for record in self.bag.records(adds):
+    def _add_info(self, record: Record) -> None:
+        for role, topic in (("color", self.topics.color_info), ("depth", self.topics.depth_info)):
+            if record.topic == topic:
+                self._tracker.add_info(role, bytes(record.data))
+
+    def _pairs(self) -> Iterator[Pair]:
+        """Each half of a pair is its time of recording and its message."""
+        topics, pairer = self.topics, self._pairer
+        adds = {topics.color: pairer.add_color, topics.depth: pairer.add_depth}
+        for record in self.bag.records(filter(None, [*adds, topics.color_info, topics.depth_info])):
+            if record.topic not in adds:
+                self._add_info(record)
+                continue
             try:
                 message = record.message()
             except ValueError as error:
                 self.skip(ValueError(f"{self.path}: {error}"))
                 continue
-            received = _Received(record.time, message)
-            yield from adds[record.topic](stamp_of(message), received, record.time)
-        yield from self._pairer.flush()
+            yield from adds[record.topic](stamp_of(message), (record.time, message), record.time)
+        yield from pairer.flush()
 
-    def _load(self, index: int, color: _Received, depth: _Received, truth: Any) -> Frame:
-        header, stamp = color.message.header, stamp_of(color.message)
-        seconds = f"{stamp // SECOND}.{stamp % SECOND:09}"
+    def _load(self, index: int, pair: Pair, setup: CameraSetup, recorded: int, truth: Any) -> Frame:
+        seconds = "{}.{:09}".format(*divmod(stamp_of(pair.color), SECOND))
         with error_prefix(f"{self.path}, frame {index} (stamp {seconds})"):
-            rgb = decode_color(color.message)
-            aligned = self._align(self._depth(depth.message), rgb.shape[:2])
+            frame = decode_and_check(pair, setup)
             labels = None if truth is None else self._truth_ids(decode_labels(truth))
-        name = f"{index:06}_{seconds}"
-        return Frame(name, rgb, aligned, stamp, color.time, header.frame_id, labels)
+        return replace(frame, name=f"{index:06}_{seconds}", recorded=recorded, truth=labels)
 
-    def _depth(self, message: Any) -> np.ndarray:
-        depth = decode_depth(message)
-        return depth if self.depth_scale is None else rescaled(depth, self.depth_scale)
-
-    def _aligner(self, depth: Calibration | None, first: dict[str, Any]) -> Aligner:
-        color, topics = self.calibration, self.topics
-        frames = [first[topic].header.frame_id for topic in topics[:2]]
-        pose = extrinsics.viewer_pose(self.bag, topics.color, topics.depth)
-        if color and depth and pose is None and misalignment(color, depth):
-            pose = extrinsics.static_pose(self.bag, *frames)
-        if not (color and depth) and frames[0] != frames[1]:
+    def _load_first(self, color: Record, depth: Record) -> Frame:
+        """Check the first images, paired or not, and warn of what the check cannot know."""
+        pair = Pair(color.message(), depth.message())
+        setup = self._tracker.setup(self._base, pair, self.is_rectified)
+        with error_prefix(f"{color.topic} and {depth.topic}"):
+            frame = decode_and_check(pair, setup)
+        for role, error in self._tracker.errors.items():
+            logger.warning("warning: the %s camera_info is ignored: %s", role, error)
+        if not (setup.color and setup.depth) and frame.frame_id != pair.depth.header.frame_id:
             logger.warning(
                 "warning: colour is in the frame '%s' and depth in '%s', and without both "
                 "calibrations their alignment cannot be checked",
-                *frames,
+                *(image.header.frame_id for image in pair),
             )
-        return Aligner(color, depth, pose, _ADVICE)
-
-    def _check_first_frames(self) -> None:
-        """Fail before a model is loaded if the topics are of the wrong kind or unaligned."""
-        self._size = self._first_image(self.topics.color, decode_color).shape[:2]
-        depth = self._first_image(self.topics.depth, self._depth)
-        self.alters_depth = self._align(depth, self._size) is not depth or bool(self.depth_scale)
-
-    def _first_image(self, topic: str, decode: Callable[[Any], np.ndarray]) -> np.ndarray:
-        for record in islice(
-            self.bag.records([topic]), _GLANCE if self.reading.skip_bad_frames else 1
-        ):
-            try:
-                return decode(record.message())
-            except ValueError as error:
-                failure = f"{topic}: {error}"
-        raise ValueError(failure)
+        return frame
 
     def _first_rate(self) -> float:
         """Estimate the colour camera's rate from its first frames."""
-        steps = np.diff([x.time for x in islice(self.bag.records([self.topics.color]), _GLANCE)])
+        first = islice(self.bag.records([self.topics.color]), FIRST_FRAMES)
+        steps = np.diff([record.time for record in first])
         return float(SECOND / steps.mean()) if steps.any() else 0.0
 
     def _why_no_pairs(self) -> str:
@@ -184,11 +170,3 @@ class BagRecording(Recording):
             f"none of {counts} pair up: depth is stamped {offset * 1000:.0f} ms after colour. "
             f"If they show the same moments, pass --depth-stamp-offset {offset:.3f}"
         )
-
-
-def _calibration(topic: str | None, color: str, first: dict[str, Any]) -> Calibration | None:
-    try:
-        return Calibration.from_camera_info(first[topic], color) if topic else None
-    except ValueError as error:  # all zeros is how a driver says 'not calibrated'
-        logger.warning("warning: %s is ignored: %s", topic, error)
-        return None

@@ -1,20 +1,22 @@
 """Write labelled frames as the node's topics, or a data set as a camera's."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from urnet_ros.data.bags.message_types import IMAGE, header_fields, serialize
+from urnet_ros.camera.encode import IMAGE, Fields, header_fields, image_fields
+from urnet_ros.camera.frame import Frame
+from urnet_ros.data.bags.message_types import serialize
 from urnet_ros.data.bags.metadata import PORTABLE_VERSION
 from urnet_ros.data.bags.reader import Bag, Record
 from urnet_ros.data.bags.writer import BagWriter, write_bag
-from urnet_ros.data.image_writers import Labelled
-from urnet_ros.data.recording import Frame, Recording
-from urnet_ros.data.safe_output import staged
+from urnet_ros.data.recording import Recording
+from urnet_ros.data.safe_output import safe_output
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS, Fields, image_fields
+from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
+from urnet_ros.stream.scene import Scene
 from urnet_ros.utils.parallel import with_progress
 
 NODE = "/urnet"
@@ -24,7 +26,11 @@ TRUTH = "/ground_truth"
 
 
 def write_outputs(
-    bag: BagWriter, labelled: Labelled, names: Sequence[str], threshold: float, keep: Bag | None
+    bag: BagWriter,
+    scenes: Iterable[Scene],
+    names: Sequence[str],
+    threshold: float,
+    keep: Bag | None,
 ) -> None:
     """Write the outputs `names` and the latched ones, with all of `keep` between them by time."""
     outputs = [output for output in OUTPUTS if output.name in names]
@@ -32,7 +38,8 @@ def write_outputs(
         raise ValueError(f"{keep.path} has {taken[0]} already; leave out --keep-input")
     kept = keep.records(bag.adopt(keep)) if keep else iter(())
     waiting: deque[Record] = deque()
-    for index, (frame, scene) in enumerate(labelled):
+    for index, scene in enumerate(scenes):
+        frame = scene.frame
         for record in _until(frame.recorded, kept, waiting):
             bag.write(record)
         if not index:
@@ -47,24 +54,18 @@ def write_camera(recording: Recording, path: Path, storage: str, overwrite: bool
     """Write frames under a RealSense's topic names, with their truth and its classes."""
     recording.require_metres("a bag")
     with (
-        staged([path], overwrite, recording.inputs) as (draft,),
-        write_bag(draft, storage, PORTABLE_VERSION) as bag,
+        safe_output([path], overwrite, recording.inputs) as (temporary,),
+        write_bag(temporary, storage, PORTABLE_VERSION) as bag,
     ):
         frames = with_progress(recording.frames(), recording.expected, "Writing")
         for index, frame in enumerate(frames):
             if not index and recording.truth_classes:
                 classes = LabelSet.from_names(recording.truth_classes)
                 _write_classes(bag, TRUTH, frame, classes, 0)
-            bag.write(_record(COLOR_TOPIC, IMAGE, image_fields(frame.rgb, "rgb8"), frame))
-            bag.write(_record(DEPTH_TOPIC, IMAGE, depth_fields(frame.depth), frame))
+            bag.write(_record(COLOR_TOPIC, IMAGE, image_fields(frame.rgb), frame))
+            bag.write(_record(DEPTH_TOPIC, IMAGE, image_fields(frame.depth), frame))
             if frame.truth is not None:
-                truth = image_fields(frame.truth, "mono8")
-                bag.write(_record(f"{TRUTH}/labels", IMAGE, truth, frame))
-
-
-def depth_fields(depth: np.ndarray) -> Fields:
-    """Give the fields of an Image of uint16 millimetres or float32 metres."""
-    return image_fields(depth, "16UC1" if depth.dtype == np.uint16 else "32FC1")
+                bag.write(_record(f"{TRUTH}/labels", IMAGE, image_fields(frame.truth), frame))
 
 
 def _record(topic: str, type_: str, fields: Fields, frame: Frame) -> Record:

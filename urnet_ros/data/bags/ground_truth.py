@@ -1,16 +1,17 @@
 """A bag's ground-truth label images, and the names of their classes."""
 
+from pathlib import Path
 from posixpath import dirname
 from typing import Any
 
 from urnet_ros.camera.pairing import SECOND, stamp_of
-from urnet_ros.data.bags.message_types import LABEL_INFO, LABEL_SET
 from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.bags.topics import base_topic
 from urnet_ros.data.layouts.common import LabelIds
 from urnet_ros.data.layouts.lists import read_classes
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.labels.label_set import UNLABELLED
+from urnet_ros.stream.outputs import LABEL_INFO, LABEL_SET
 
 _TOLERANCE = SECOND // 200  # less than half a frame at 90 Hz
 _VISION_MSGS_UNLABELLED = {255, 65535}
@@ -36,14 +37,14 @@ class TruthStream:
 
 
 def truth_classes(
-    bag: Bag, truth: str, reading: ReadOptions
+    bag: Bag, truth: str, options: ReadOptions
 ) -> tuple[tuple[str, ...] | None, LabelIds]:
     """Give the truth's class names, if they are known, and what numbers its ids from 0."""
-    if reading.truth_classes:
-        classes, ids = read_classes(reading.truth_classes, [reading.ignore_id])
+    if options.truth_classes:
+        classes, ids = read_classes(Path(options.truth_classes), [options.ignore_id])
         return classes.names, ids
     named = _names_beside(bag, truth)
-    ignored = {reading.ignore_id, *(_VISION_MSGS_UNLABELLED - named.keys())}
+    ignored = {options.ignore_id, *(_VISION_MSGS_UNLABELLED - named.keys())}
     if not named:
         return None, LabelIds({i: i for i in range(UNLABELLED)}, sorted(ignored))
     kept = [stored for stored in sorted(named) if stored not in ignored][:UNLABELLED]

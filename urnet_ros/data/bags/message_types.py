@@ -7,15 +7,11 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from urnet_ros.camera.pairing import SECOND
-from urnet_ros.stream.outputs import Fields
+from urnet_ros.camera.encode import COMPRESSED_IMAGE, IMAGE, Fields
+from urnet_ros.stream.outputs import LABEL_INFO
 from urnet_ros.utils.resources import resource
 
-IMAGE = "sensor_msgs/msg/Image"
-IMAGE_TYPES = (IMAGE, "sensor_msgs/msg/CompressedImage")
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-LABEL_SET = "urnet_ros/msg/LabelSet"
-LABEL_INFO = "vision_msgs/msg/LabelInfo"
+IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 
 _VISION_MSGS = {
     "vision_msgs/msg/VisionClass": "uint16 class_id\nstring class_name",
@@ -33,11 +29,6 @@ def typestore() -> Typestore:
         types.update(get_types_from_msg(text, name))
     store.register(types)
     return store
-
-
-def header_fields(stamp: int, frame_id: str) -> Fields:
-    """Give the fields of a Header."""
-    return {"stamp": {"sec": stamp // SECOND, "nanosec": stamp % SECOND}, "frame_id": frame_id}
 
 
 def serialize(type_: str, fields: Fields, header: Fields) -> memoryview:

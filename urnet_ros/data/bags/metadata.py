@@ -17,7 +17,7 @@ _NUMBERED = re.compile(r"(.*?)(?:_(\d+))?")
 _MAX_METADATA_BYTES = 20_000_000
 
 
-class Layout(NamedTuple):
+class BagMetadata(NamedTuple):
     """A bag's storage files in order, with the format version and message count it states."""
 
     files: list[Path]
@@ -38,7 +38,7 @@ def is_bag(path: Path) -> bool:
     return path.name == METADATA or storage_of(path) is not None
 
 
-def find_layout(path: Path) -> Layout:
+def read_metadata(path: Path) -> BagMetadata:
     """Read a bag's folder, its metadata file or one storage file."""
     folder = path.parent if path.name == METADATA else path
     if (folder / METADATA).is_file():
@@ -48,7 +48,7 @@ def find_layout(path: Path) -> Layout:
     if not storage:
         raise ValueError("not a bag; expected a bag's folder, or a .mcap, .db3 or .bag file")
     _check_one_whole_bag(files)
-    return Layout(files, storage)
+    return BagMetadata(files, storage)
 
 
 def _plain(file: Path) -> Path:
@@ -73,21 +73,21 @@ def _check_one_whole_bag(files: list[Path]) -> None:
             raise ValueError(f"the bag is incomplete: its file number {before + 1} is missing")
 
 
-def _from_metadata(path: Path) -> Layout:
+def _from_metadata(path: Path) -> BagMetadata:
     try:
         if path.stat().st_size > _MAX_METADATA_BYTES:
             raise ValueError(f"larger than {_MAX_METADATA_BYTES} bytes")
         found = yaml.safe_load(path.read_bytes())["rosbag2_bagfile_information"]
         files = [path.parent / PurePosixPath(name).name for name in found["relative_file_paths"]]
-        layout = Layout(
+        metadata = BagMetadata(
             files, found["storage_identifier"], int(found["version"]), int(found["message_count"])
         )
     except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"its {METADATA} is damaged ({error}); move it away to read the storage files alone"
         ) from None
-    if layout.storage not in ("mcap", "sqlite3"):
-        raise ValueError(f"its storage is '{layout.storage}'; expected mcap or sqlite3")
+    if metadata.storage not in ("mcap", "sqlite3"):
+        raise ValueError(f"its storage is '{metadata.storage}'; expected mcap or sqlite3")
     if missing := [file.name for file in files if not file.is_file()]:
         raise ValueError(f"the bag is incomplete: {', '.join(missing)} is missing")
-    return layout
+    return metadata

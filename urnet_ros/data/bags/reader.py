@@ -9,10 +9,10 @@ from rosbags.interfaces import Connection
 from rosbags.serde import SerdeError
 
 from urnet_ros.data.bags.message_types import typestore
-from urnet_ros.data.bags.metadata import METADATA, find_layout
+from urnet_ros.data.bags.metadata import METADATA, read_metadata
 from urnet_ros.data.bags.ros1 import Ros1Converter
 from urnet_ros.data.bags.storage import StorageFile
-from urnet_ros.data.images import error_prefix
+from urnet_ros.utils.errors import error_prefix
 
 
 class Record(NamedTuple):
@@ -25,10 +25,16 @@ class Record(NamedTuple):
 
     def message(self) -> Any:
         """Deserialise; arrays are views of the bytes."""
-        try:
-            return typestore().deserialize_cdr(memoryview(self.data), self.type)
-        except SerdeError as error:
-            raise ValueError(f"a message on {self.topic} is damaged: {error}") from None
+        with error_prefix(self.topic):
+            return deserialize(self.type, self.data)
+
+
+def deserialize(type_: str, data: bytes | memoryview) -> Any:
+    """Turn CDR bytes into a message."""
+    try:
+        return typestore().deserialize_cdr(memoryview(data), type_)
+    except SerdeError as error:
+        raise ValueError(f"a message is damaged: {error}") from None
 
 
 class Bag:
@@ -37,22 +43,22 @@ class Bag:
     def __init__(self, path: Path) -> None:
         self.path = path
         with error_prefix(path):
-            self.layout = find_layout(path)
+            self.metadata = read_metadata(path)
             # Diagnostic topics looks into the first file many times; the others may be thousands.
             self._files = [
-                StorageFile(file, self.layout.storage, keep_open=index == 0)
-                for index, file in enumerate(self.layout.files)
+                StorageFile(file, self.metadata.storage, keep_open=index == 0)
+                for index, file in enumerate(self.metadata.files)
             ]
-        self.ros1 = Ros1Converter() if self.layout.storage == "ros1" else None
+        self.ros1 = Ros1Converter() if self.metadata.storage == "ros1" else None
         self.topics: dict[str, Connection] = {}  # each with the whole bag's `msgcount`
         for file in self._files:
             for connection in file.connections:
                 self._add_topic(connection)
         self.message_count = sum(topic.msgcount for topic in self.topics.values())
-        if self.message_count < self.layout.message_count:
+        if self.message_count < self.metadata.message_count:
             raise ValueError(
-                f"{path}: the bag is incomplete: its {METADATA} lists {self.layout.message_count} "
-                f"messages, and its files hold {self.message_count}"
+                f"{path}: the bag is incomplete: its {METADATA} lists "
+                f"{self.metadata.message_count} messages, and its files hold {self.message_count}"
             )
 
     def topics_of(self, *types: str) -> list[str]:

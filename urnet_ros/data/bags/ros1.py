@@ -3,7 +3,7 @@
 from rosbags.interfaces import Connection
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-from urnet_ros.data.bags.message_types import IMAGE
+from urnet_ros.camera.encode import IMAGE
 
 _HEADER = "std_msgs/msg/Header"
 

@@ -16,7 +16,9 @@ from urnet_ros.camera.decode import (
     encoding_of,
     is_compressed,
 )
-from urnet_ros.data.bags.message_types import CAMERA_INFO, IMAGE_TYPES
+from urnet_ros.camera.encode import CAMERA_INFO
+from urnet_ros.camera.transforms import TF_MESSAGE
+from urnet_ros.data.bags.message_types import IMAGE_TYPES
 from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.recording import ReadOptions
 
@@ -44,10 +46,10 @@ class Topics(NamedTuple):
     truth: str | None
 
 
-def choose_topics(bag: Bag, reading: ReadOptions) -> Topics:
+def choose_topics(bag: Bag, options: ReadOptions) -> Topics:
     """Check the topics that were named, and find the others."""
-    no_truth = (reading.truth or "").lower() == "none"
-    named = (reading.color, reading.depth, None if no_truth else reading.truth)
+    no_truth = options.truth.lower() == "none"
+    named = (options.color, options.depth, None if no_truth else options.truth)
     color, depth, truth = (_named(bag, name, IMAGE_TYPES) for name in named)
     samples = bag.first(name for name in bag.topics_of(*IMAGE_TYPES) if not _OWN.search(name))
     if not (samples or color or depth):
@@ -61,17 +63,22 @@ def choose_topics(bag: Bag, reading: ReadOptions) -> Topics:
     color = color or _only(_nearest(_colors(cameras), depth), "color", samples, decode_color)
     depths = _preferring(_nearest(depths, color), _ALIGNED.search)
     depth = depth or _only(depths, "depth", samples, decode_depth)
-    if reading.find_truth and not (truth or no_truth):
+    if options.find_truth and not (truth or no_truth):
         labels = {k: v for k, v in sorted(samples.items()) if k not in (color, depth)}
         truths = [x for x in _decodable(labels, decode_labels) if _TRUTH.search(x.lower())]
         truth = _only(truths, "truth", samples, decode_labels) if truths else None
     return Topics(
         color,
         depth,
-        _named(bag, reading.color_info, (CAMERA_INFO,)) or _camera_info(bag, color),
-        _named(bag, reading.depth_info, (CAMERA_INFO,)) or _camera_info(bag, depth),
+        _named(bag, options.color_info, (CAMERA_INFO,)) or _camera_info(bag, color),
+        _named(bag, options.depth_info, (CAMERA_INFO,)) or _camera_info(bag, depth),
         truth,
     )
+
+
+def static_tf_topics(bag: Bag) -> list[str]:
+    """List /tf_static and its namespaced forms."""
+    return [topic for topic in bag.topics_of(TF_MESSAGE) if topic.endswith("tf_static")]
 
 
 def base_topic(topic: str) -> str:

@@ -16,7 +16,7 @@ from urnet_ros.data.layouts.published import (
 )
 
 
-class Layout(Protocol):
+class LayoutModule(Protocol):
     """What a layout's module offers."""
 
     def splits(self, root: Path) -> list[str]:
@@ -27,7 +27,15 @@ class Layout(Protocol):
 
 
 # The first that fits is taken, so the particular come before the general.
-LAYOUTS: tuple[Layout, ...] = (nyuv2, sunrgbd, deliver, imagenet, dformer, salient_objects, custom)
+LAYOUTS: tuple[LayoutModule, ...] = (
+    nyuv2,
+    sunrgbd,
+    deliver,
+    imagenet,
+    dformer,
+    salient_objects,
+    custom,
+)
 
 
 def open_dataset(path: Path, split: str) -> Dataset:
@@ -52,7 +60,7 @@ def _named(split: str, splits: list[str]) -> str | None:
     return by_key.get(split.casefold()) or (by_key.get("test") if split == "val" else None)
 
 
-def _recognise(path: Path) -> tuple[Path, Layout, list[str]]:
+def _recognise(path: Path) -> tuple[Path, LayoutModule, list[str]]:
     root = Path(path).expanduser().resolve()
     if not root.exists():
         raise ValueError(f"there is no data set at {path}")

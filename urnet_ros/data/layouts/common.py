@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from urnet_ros.data.dataset import Sample
-from urnet_ros.data.images import error_prefix, read_color, read_image, read_labels
+from urnet_ros.data.images import read_color, read_image, read_labels
 from urnet_ros.labels.label_set import UNLABELLED
+from urnet_ros.utils.errors import error_prefix
 
 WHOLE = "all"  # the only split of a data set that has none
 
@@ -71,14 +72,12 @@ def resized_like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     return cv2.resize(image, other.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def require_same_size(rgb: np.ndarray, image: np.ndarray, source: object) -> np.ndarray:
-    """Return `image` if it covers the colour image pixel by pixel."""
-    if image.shape[:2] != rgb.shape[:2]:
-        sizes = ["{1}x{0}".format(*x.shape) for x in (image, rgb)]
-        raise ValueError(
-            f"{source} is {sizes[0]} but its colour image is {sizes[1]}; they must be aligned"
-        )
-    return image
+def fitting_labels(rgb: np.ndarray, labels: np.ndarray, source: object) -> np.ndarray:
+    """Return `labels` if they cover the colour image pixel by pixel."""
+    if labels.shape != rgb.shape[:2]:
+        sizes = ["{1}x{0}".format(*x.shape) for x in (labels, rgb)]
+        raise ValueError(f"{source} is {sizes[0]} but its colour image is {sizes[1]}")
+    return labels
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,5 @@ class FrameFiles:
     def __call__(self, name: str) -> Sample:
         color, depth, labels = self.files[name]
         rgb = read_color(color)
-        return Sample(
-            name,
-            rgb,
-            require_same_size(rgb, self.read_depth(depth), depth),
-            require_same_size(rgb, self.read_labels(labels), labels),
-        )
+        truth = fitting_labels(rgb, self.read_labels(labels), labels)
+        return Sample(name, rgb, self.read_depth(depth), truth, depth)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from urnet_ros.data.file_matching import ImageIndex, frame_key, match_frames
-from urnet_ros.data.images import error_prefix
+from urnet_ros.data.folder_setup import MAX_ID
 from urnet_ros.data.layouts.common import LabelIds
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet, name_key
-
-MAX_ID = 65535
+from urnet_ros.utils.errors import error_prefix
 
 _NUMBERED = re.compile(r"(?P<id>-?\d+)(\.0|[.)])?\s*[\s,;:=]\s*(?P<name>\S.*)")
 _HEADING = re.compile(

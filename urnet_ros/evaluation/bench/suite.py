@@ -16,16 +16,20 @@ from typing import Any
 import cv2
 import torch
 
+from urnet_ros.camera.calibration import Calibration
+from urnet_ros.camera.frame import Frame
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.data.sources import open_source
-from urnet_ros.evaluation.bench.timing import Baseline, Frame, Staged, Timing, measure
+from urnet_ros.evaluation.bench.timing import Baseline, Stages, Timing, measure
 from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
 from urnet_ros.labels.label_set import nyu40
 from urnet_ros.nets import ARCHITECTURES
 from urnet_ros.runtime import backends, weights
-from urnet_ros.runtime.backends.base import PRECISIONS, PrecisionError
+from urnet_ros.runtime.backends.base import PrecisionError
 from urnet_ros.runtime.letterbox import Size
+from urnet_ros.runtime.model_options import AUTO, PRECISIONS, ModelOptions
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.parallel import with_progress
 
 VGA = (480, 640)
@@ -35,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Row:
+class BenchRow:
     """One way to run a model. `speedup` compares median calls with the baseline's."""
 
     model: str
@@ -54,30 +58,35 @@ class Suite:
     """What to time. Left empty: every back end present, at 640x480 and the model's own size."""
 
     frames: Sequence[Frame]
+    options: ModelOptions  # its device, threads and input_size hold for every row
     backends: Sequence[str] = ()
     precisions: Sequence[str] = ()
-    input_size: Size | None = None
-    device: str = "auto"
-    threads: int = 0
     runs: int = 30
     baseline: bool = True
     data: Path | None = None
 
-    def rows(self, model: str) -> list[Row]:
+    def rows(self, model: str) -> list[BenchRow]:
         """Time a model; an architecture that ships no weights gets random ones."""
         with TemporaryDirectory() as scratch:
             trained = model.lower() not in ARCHITECTURES.keys() - weights.shipped().keys()
-            path = weights.locate(model) if trained else _random_model(model.lower(), Path(scratch))
+            untrained = weights.ModelInfo(model.lower(), VGA, nyu40())
+            path = (
+                weights.locate(model) if trained else weights.save_random(Path(scratch), untrained)
+            )
             own = weights.read_info(path).input_size
-            sizes = [self.input_size] if self.input_size else dict.fromkeys([VGA, own])
+            sizes = (
+                [self.options.input_size]
+                if any(self.options.input_size)
+                else dict.fromkeys([VGA, own])
+            )
             return [row for size in sizes for row in self._compare(path, trained, size)]
 
-    def _compare(self, path: Path, trained: bool, size: Size) -> Iterator[Row]:
+    def _compare(self, path: Path, trained: bool, size: Size) -> Iterator[BenchRow]:
         segmenters = self._segmenters(path, size)
-        subjects: list[Any] = [Staged(segmenter) for segmenter in segmenters]
+        subjects: list[Any] = [Stages(CameraStream(segmenter)) for segmenter in segmenters]
         device = segmenters[0].device if segmenters[0].device.startswith("cuda") else "cpu"
-        if self.threads:
-            torch.set_num_threads(self.threads)
+        if self.options.threads:
+            torch.set_num_threads(self.options.threads)
         if self.baseline:
             subjects.append(Baseline(path, size, device))
         timings = measure(
@@ -85,19 +94,23 @@ class Suite:
         )
         eager = timings[-1]["call"].median if self.baseline else None
         if eager:
-            yield Row(path.stem, trained, size, "unfused eager", device, "float32", timings[-1], 1)
+            yield BenchRow(
+                path.stem, trained, size, "unfused eager", device, "float32", timings[-1], 1
+            )
         for segmenter, stages in zip(segmenters, timings, strict=False):
             engine = segmenter.backend, segmenter.device, segmenter.precision
             speedup = eager and eager / stages["call"].median
             miou = _score(segmenter, self.data) if self.data and trained else None
-            yield Row(path.stem, trained, size, *engine, stages, speedup, miou)
+            yield BenchRow(path.stem, trained, size, *engine, stages, speedup, miou)
 
     def _segmenters(self, path: Path, size: Size) -> list[Segmenter]:
         """Each back end in each precision that it offers of those asked for."""
-        precisions = PRECISIONS if "all" in self.precisions else self.precisions or ["auto"]
-        common: dict[str, Any] = {"device": self.device, "threads": self.threads}
+        precisions = PRECISIONS if "all" in self.precisions else self.precisions or [AUTO]
+        common: dict[str, Any] = {"device": self.options.device, "threads": self.options.threads}
         found, refusal = [], None
-        for name, precision in product(self.backends or backends.present(self.device), precisions):
+        for name, precision in product(
+            self.backends or backends.present(self.options.device), precisions
+        ):
             try:
                 found.append(
                     Segmenter(path, backend=name, precision=precision, input_size=size, **common)
@@ -109,36 +122,27 @@ class Suite:
         return found
 
 
-def _random_model(architecture: str, folder: Path) -> Path:
-    info = weights.ModelInfo(architecture, VGA, nyu40())
-    path = folder / f"{architecture}{weights.SUFFIX}"
-    with torch.random.fork_rng([]):
-        torch.manual_seed(0)  # The same weights each time, so that their compilation is cached.
-        weights.save(path, info.build(), info)
-    return path
-
-
 def _score(segmenter: Segmenter, data: Path) -> float | None:
-    return evaluate(open_source(data, "val", ReadOptions()), segmenter, EvalOptions()).summary.get(
-        "miou"
-    )
+    recording = open_source(data, "val", ReadOptions())
+    return evaluate(recording, CameraStream(segmenter), EvalOptions()).summary.get("miou")
 
 
 def bench_frames(source: Path | None) -> list[Frame]:
-    """A recording's first frames, or else the sample frame at 640x480."""
+    """A recording's first frames, or else the demo's frame at 640x480."""
     if source:
-        frames = open_source(source, "val", ReadOptions()).frames()
-        return [(frame.rgb, frame.depth) for frame in islice(frames, _FRAMES)]
+        return list(islice(open_source(source, "val", ReadOptions()).frames(), _FRAMES))
     from urnet_ros.data.demo_frame import demo_frame  # needs the `demo` extra
 
-    rgb, depth, _ = demo_frame()
-    return [resized((rgb, depth), VGA)]
+    return [resized(demo_frame(), VGA)]
 
 
 def resized(frame: Frame, size: Size) -> Frame:
     """The same view from a camera of another size."""
-    rgb, depth = (cv2.resize(x, size[::-1], interpolation=cv2.INTER_NEAREST) for x in frame)
-    return rgb, depth
+    rgb, depth = (
+        cv2.resize(x, size[::-1], interpolation=cv2.INTER_NEAREST) for x in (frame.rgb, frame.depth)
+    )
+    height, width = size
+    return Frame(rgb, depth, Calibration(width, height, width, width, width / 2, height / 2))
 
 
 def hardware() -> dict[str, str]:

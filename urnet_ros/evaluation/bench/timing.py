@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -11,21 +11,21 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from urnet_ros.camera.decode import decode_color, decode_depth
+from urnet_ros.camera.camera_setup import CameraSetup
+from urnet_ros.camera.check import decode_and_check
+from urnet_ros.camera.encode import image_fields
+from urnet_ros.camera.frame import Frame
+from urnet_ros.camera.pairing import SECOND, Pair
 from urnet_ros.nets.layers import resize
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.letterbox import Size, letterboxed
 from urnet_ros.runtime.normalise import Normalise
-from urnet_ros.runtime.segmenter import Segmenter
-from urnet_ros.stream.outputs import image_fields
-from urnet_ros.stream.scene import Scene
+from urnet_ros.stream.camera_stream import CameraStream
 
 CALL = ("prepare", "network", "finish")  # the stages of a Segmenter call
-STAGES = ("decode", *CALL, "overlay")
 _BURST = 5  # frames that one subject runs before the next one's turn
 
-Frame = tuple[np.ndarray, np.ndarray]
-Subject = Callable[[np.ndarray, np.ndarray], Iterator[str]]
+Subject = Callable[[Frame], Iterator[str]]
 """Processes a frame, and yields each stage's name as that stage ends."""
 
 
@@ -40,30 +40,36 @@ class Timing(NamedTuple):
         return cls(*(1000 * np.percentile(seconds, [50, 95])).tolist())
 
 
-@dataclass(frozen=True)
-class Staged:
-    """A frame's way through the node: from two messages to the overlay."""
+class Stages:
+    """A bare call and its parts; then a frame's path from two messages to the overlay."""
 
-    segmenter: Segmenter
+    def __init__(self, stream: CameraStream) -> None:
+        self._stream = stream
+        self._stamps = count(0, SECOND // 30)
 
-    def __call__(self, rgb: np.ndarray, depth: np.ndarray) -> Iterator[str]:
-        segmenter = self.segmenter
-        segmenter(rgb, depth)
+    def __call__(self, frame: Frame) -> Iterator[str]:
+        segmenter = self._stream.segmenter
+        segmenter(frame.rgb, frame.depth)
         yield "call"
-        color_message = SimpleNamespace(**image_fields(rgb, "rgb8"))
-        encoding = "16UC1" if depth.dtype == np.uint16 else "32FC1"
-        depth_message = SimpleNamespace(**image_fields(depth, encoding))
-        yield ""
-        rgb, depth = decode_color(color_message), decode_depth(depth_message)
-        yield "decode"
-        program, boxes = segmenter.prepare([rgb], [depth], segmenter.input_size)
+        program, boxes = segmenter.prepare([frame.rgb], [frame.depth], segmenter.input_size)
         yield "prepare"
         program.run()
         program.wait()
         yield "network"
-        (result,) = program.segmentations(boxes)
+        program.segmentations(boxes)
         yield "finish"
-        Scene(rgb, depth, result, segmenter.label_set).overlay()
+        stamp = SimpleNamespace(sec=0, nanosec=next(self._stamps))
+        header = SimpleNamespace(stamp=stamp, frame_id=frame.frame_id)
+        images = (
+            SimpleNamespace(header=header, **image_fields(x)) for x in (frame.rgb, frame.depth)
+        )
+        pair = Pair(*images)
+        yield ""
+        frame = decode_and_check(pair, CameraSetup(frame.calibration))
+        yield "decode"
+        (scene,) = self._stream.label([frame])
+        yield "stream"
+        scene.overlay()
         yield "overlay"
 
 
@@ -77,7 +83,8 @@ class Baseline:
         self.normalise = Normalise(info.normalisation).to(device)
         self.size = size
 
-    def __call__(self, rgb: np.ndarray, depth: np.ndarray) -> Iterator[str]:
+    def __call__(self, frame: Frame) -> Iterator[str]:
+        rgb, depth = frame.rgb, frame.depth
         with torch.inference_mode():
             arrays = letterboxed(rgb, depth, self.normalise.rule, self.size)
             color, metres = (torch.from_numpy(x).to(self.device) for x in arrays)
@@ -115,7 +122,7 @@ def measure(
 def _time(subject: Subject, frame: Frame) -> dict[str, float]:
     seconds = {}
     start = time.perf_counter()
-    for stage in subject(*frame):
+    for stage in subject(frame):
         seconds[stage] = time.perf_counter() - start
         start = time.perf_counter()
     seconds.pop("", None)

@@ -10,13 +10,12 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from urnet_ros.camera.depth import to_metres
 from urnet_ros.data.images import encode_image
 from urnet_ros.evaluation.metrics import histogram
 from urnet_ros.evaluation.report.summary_text import label, rows
 from urnet_ros.evaluation.scores import Evaluation, Example, Scores
-from urnet_ros.labels.label_set import UNLABELLED, LabelSet, Segmentation
-from urnet_ros.stream.scene import Scene
+from urnet_ros.labels.drawing import blend, colorize, colorize_depth
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet
 
 _HEADLINES = (
     "miou",
@@ -106,11 +105,9 @@ def _pictures(example: Example, classes: LabelSet, reference: str) -> dict[str, 
     frame, result = example.frame, example.result
 
     def overlay(labels: np.ndarray) -> np.ndarray:
-        return Scene(frame.rgb, frame.depth, Segmentation(labels, labels), classes).overlay()
+        return blend(frame.rgb, colorize(labels, classes))
 
-    metres = to_metres(frame.depth)
-    shades = cv2.convertScaleAbs(metres, alpha=255 / (np.percentile(metres, 99) or 1))
-    depth = cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS)[..., ::-1] * (metres > 0)[..., None]
+    depth = colorize_depth(frame.depth)
     pictures = {"colour": frame.rgb, "depth": depth, "labels": overlay(result.labels)}
     if example.reference is None:
         pictures["confidence"] = result.confidence

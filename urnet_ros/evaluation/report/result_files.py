@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from urnet_ros.data.safe_output import staged
+from urnet_ros.data.safe_output import safe_output
 from urnet_ros.evaluation.scores import Evaluation
 
 
@@ -22,16 +22,18 @@ def result_files(
         raise ValueError(f"--json and --report both name {report}")
     forms = [(json_file, _as_json)] + ([(report, render)] if report else [])
     with ExitStack() as stack:
-        drafts = []
+        outputs = []
         for path, form in forms:
             if path and path.is_dir():
                 raise IsADirectoryError(f"{path} is a folder; expected the name of a file")
             if path:
-                drafts.append((stack.enter_context(staged([path], overwrite, inputs))[0], form))
+                outputs.append(
+                    (stack.enter_context(safe_output([path], overwrite, inputs))[0], form)
+                )
 
         def save(evaluation: Evaluation) -> None:
-            for draft, form in drafts:
-                draft.write_text(form(evaluation), "utf-8", "replace")
+            for temporary, form in outputs:
+                temporary.write_text(form(evaluation), "utf-8", "replace")
 
         yield save
 

@@ -22,9 +22,10 @@ _WORDS = {
     "delay_p95_ms": ("delay, 95th percentile", _MILLISECONDS),
     "delay_max_ms": ("delay, largest", _MILLISECONDS),
     "frames_per_second": ("processed", "{:.1f} frames/s"),
-    "skipped": ("skipped as damaged", "{}"),
+    "depth_alignment": ("depth to colour", "{}"),
+    "skipped": ("skipped as unusable", "{}"),
 }
-_TABLES = ("classes", "confusion", "reliability", "worst_frames")
+_NOT_SHOWN = ("depth_registered", "classes", "confusion", "reliability", "worst_frames")
 _SHOWN_FILES = 3
 
 
@@ -39,24 +40,20 @@ def rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     for key, value in summary.items():
         if isinstance(value, dict):
             found += [(f"{label(role)} topic", name) for role, name in value.items()]
-        elif key not in _TABLES and value is not None:
+        elif key not in _NOT_SHOWN and value is not None:
             found.append((label(key), _value(key, value)))
     return found
 
 
-def as_text(summary: dict[str, Any]) -> str:
-    """Lay out each class's IoU, if there is one, and then the figures."""
+def rows_with_classes(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """Give each class's IoU, if there is one, and then the figures."""
     scored = [x for x in summary.get("classes", ()) if x.get("iou") is not None]
-    lines = [(f"IoU {x['name']}", _PERCENT.format(x["iou"])) for x in scored] + rows(summary)
-    width = max(len(name) for name, _ in lines)
-    return "\n".join(f"{name:{width}}  {value}" for name, value in lines)
+    return [(f"IoU {x['name']}", _PERCENT.format(x["iou"])) for x in scored] + rows(summary)
 
 
 def _value(key: str, value: Any) -> str:
     if key in _WORDS:
         return _WORDS[key][1].format(value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
     if isinstance(value, list):
         more = ", ..." * (len(value) > _SHOWN_FILES)
         return f"{len(value)} ({', '.join(value[:_SHOWN_FILES])}{more})" if value else "0"

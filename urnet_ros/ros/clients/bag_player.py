@@ -1,97 +1,106 @@
-"""Play a bag's camera into the node, on simulated time."""
+"""Play a bag's camera into the node as it was recorded, on simulated time."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
-from urnet_ros.camera.decode import decode_color
+from urnet_ros.camera.camera_options import CameraOptions
+from urnet_ros.camera.encode import IMAGE, header_fields
 from urnet_ros.camera.pairing import SECOND, stamp_of
+from urnet_ros.camera.transforms import TF_MESSAGE
 from urnet_ros.data.bags.bag_recording import BagRecording
-from urnet_ros.data.bags.bag_writers import depth_fields
-from urnet_ros.data.bags.message_types import CAMERA_INFO, IMAGE, header_fields, serialize
-from urnet_ros.data.bags.reader import Record
-from urnet_ros.data.images import error_prefix
+from urnet_ros.data.bags.topics import static_tf_topics
+from urnet_ros.ros.clients.camera_publisher import CameraPublisher
 from urnet_ros.ros.clients.session import Session
-from urnet_ros.ros.messages import message_class, to_message
-from urnet_ros.stream.outputs import image_fields
+from urnet_ros.ros.messages import is_installed, message_class, to_message
+from urnet_ros.ros.node.inputs import TF_STATIC_QOS
 from urnet_ros.utils.parallel import prefetch, with_progress
 
-_INPUTS = {
-    "color": ("color/image", IMAGE),
-    "depth": ("depth/image", IMAGE),
-    "color_info": ("color/camera_info", CAMERA_INFO),
-    "depth_info": ("depth/camera_info", CAMERA_INFO),
-}
 _TICK = 0.05  # seconds between two /clock messages, at most
 
 
-class Player:
-    """Publishes each message as recorded, paired or not.
-
-    Only what the node cannot take as it is, is first decoded, rescaled or registered.
-    """
+class BagPlayer:
+    """Publishes each message's own bytes, paired or not, so that the node sees the real camera."""
 
     def __init__(self, session: Session, recording: BagRecording) -> None:
         self._session, self._recording = session, recording
-        topics = recording.topics._asdict()
-        if recording.alters_depth:
-            del topics["depth_info"]  # it no longer describes what is played
-        self._roles: dict[str, str] = {topics[x]: x for x in _INPUTS if topics.get(x)}
-        create = session.client.create_publisher
-        self._publishers = {
-            role: create(message_class(_INPUTS[role][1]), _INPUTS[role][0], 10)
-            for role in self._roles.values()
+        bag, topics = recording.bag, recording.topics
+        self._transports = {
+            f"{role}_transport": "raw" if bag.topics[topic].msgtype == IMAGE else "compressed"
+            for role, topic in (("color", topics.color), ("depth", topics.depth))
         }
-        self._clock = create(Clock, "/clock", 10)
+        inputs = [
+            *(
+                f"{role}/image" + f"/{transport}" * (transport != "raw")
+                for role, transport in zip(
+                    ("color", "depth"), self._transports.values(), strict=True
+                )
+            ),
+            "color/camera_info",
+            "depth/camera_info",
+        ]
+        # Each of the bag's topics with the node's input for it. One camera_info may serve both.
+        self._routes = [(old, new) for old, new in zip(topics, inputs, strict=False) if old]
+        self.camera = CameraPublisher(
+            session, {new: bag.topics[old].msgtype for old, new in self._routes}
+        )
+        self._clock = session.client.create_publisher(Clock, "/clock", 10)
 
-    def is_heard(self) -> bool:
-        """Whether the node has subscribed to all that will be played."""
-        return all(publisher.get_subscription_count() for publisher in self._publishers.values())
+    def node_parameters(self) -> dict[str, Any]:
+        """What a user of this camera would set. Defaults leave a launched node's own values."""
+        recording = self._recording
+        corrections = {
+            "depth_scale": recording.depth_scale,
+            "max_stamp_gap": recording.new_pairer().max_gap / SECOND,
+            "depth_stamp_offset": recording.options.depth_stamp_offset,
+            "camera_matrix": "P" if recording.is_rectified else CameraOptions.camera_matrix,
+        }
+        changed = {name: x for name, x in corrections.items() if x != getattr(CameraOptions, name)}
+        return self._transports | changed
+
+    def send_calibration(self) -> None:
+        """Send what a running driver would have sent before the recording began."""
+        bag = self._recording.bag
+        for old, new in self._routes[2:]:
+            self.camera.publish(new, bytes(next(bag.records([old])).data))
+        if self._recording.alignment == "registered" and is_installed(TF_MESSAGE):
+            create = self._session.client.create_publisher
+            publisher = create(message_class(TF_MESSAGE), "/tf_static", TF_STATIC_QOS)
+            for record in bag.records(static_tf_topics(bag)):
+                publisher.publish(bytes(record.data))
 
     def play(self, rate: float, on_pair: Callable[[int], float]) -> None:
         """Play at `rate` times the recorded speed.
 
         `on_pair` gets the colour stamp of each pair once it is out, and gives the seconds by
-        which it has held playback up.
+        which it has paused playback.
         """
-        pairer = self._recording.new_pairer()
-        adds = {"color": pairer.add_color, "depth": pairer.add_depth}
-        total = sum(self._recording.bag.topics[topic].msgcount for topic in self._roles)
+        recording, pairer = self._recording, self._recording.new_pairer()
+        adds = {recording.topics.color: pairer.add_color, recording.topics.depth: pairer.add_depth}
+        played = {old for old, _ in self._routes}
+        total = sum(recording.bag.topics[topic].msgcount for topic in played)
         origin = None
-        for role, record, stamp in with_progress(prefetch(self._messages(), 4), total, "Playing"):
+        for record in with_progress(prefetch(recording.bag.records(played), 4), total, "Playing"):
+            try:
+                stamp, data = stamp_of(record.message()), bytes(record.data)
+            except ValueError as error:
+                recording.skip(error)
+                continue
             offset = record.time / SECOND / rate
             origin = time.monotonic() - offset if origin is None else origin
             while (left := origin + offset - time.monotonic()) > 0:
                 self._tick(record.time - round(left * rate * SECOND))
                 self._session.spin(min(left, _TICK))
             self._tick(record.time)
-            self._publishers[role].publish(record.data)
-            for pair in adds[role](stamp, stamp, record.time) if role in adds else ():
+            for topic in (new for old, new in self._routes if old == record.topic):
+                self.camera.publish(topic, data)
+            for pair in (
+                adds[record.topic](stamp, stamp, record.time) if record.topic in adds else ()
+            ):
                 origin += on_pair(pair.color)
             self._session.executor.spin_once(0)  # keep listening even when playback is behind
 
     def _tick(self, now: int) -> None:
         self._clock.publish(to_message(Clock, {"clock": header_fields(max(now, 0), "")["stamp"]}))
-
-    def _messages(self) -> Iterator[tuple[str, Record, int]]:
-        for record in self._recording.bag.records(self._roles):
-            role = self._roles[record.topic]
-            try:
-                with error_prefix(f"{self._recording.path}: {record.topic}"):
-                    message = record.message()
-                    data = bytes(self._as_raw(role, record, message))
-            except ValueError as error:
-                self._recording.skip(error)
-                continue
-            yield role, record._replace(data=data), stamp_of(message)
-
-    def _as_raw(self, role: str, record: Record, message: Any) -> bytes | memoryview:
-        if role == "depth" and (record.type != IMAGE or self._recording.alters_depth):
-            fields = depth_fields(self._recording.aligned_depth(message))
-        elif role == "color" and record.type != IMAGE:
-            fields = image_fields(decode_color(message), "rgb8")
-        else:
-            return record.data
-        return serialize(IMAGE, fields, header_fields(stamp_of(message), message.header.frame_id))

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from urnet_ros.camera.depth import to_metres
+from urnet_ros.camera.frame import Frame
+from urnet_ros.labels.drawing import colorize_depth, depth_range
 from urnet_ros.labels.label_set import LabelSet
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -12,15 +13,12 @@ _LEGEND_COLUMN = 360
 _SMALLEST_SHARE = 0.005  # of the image, for a class to be in the legend
 
 
-def poster(
-    rgb: np.ndarray, depth: np.ndarray, overlay: np.ndarray, labels: np.ndarray, label_set: LabelSet
+def demo_image(
+    frame: Frame, overlay: np.ndarray, labels: np.ndarray, label_set: LabelSet
 ) -> np.ndarray:
     """Draw the picture, in RGB."""
-    metres = to_metres(depth)
-    near, far = np.percentile(metres[metres > 0], (1, 99))
-    shades = (255 * np.clip((far - metres) / (far - near), 0, 1)).astype(np.uint8)
-    shaded = cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS)[..., ::-1] * (metres > 0)[..., None]
-    panels = {"colour": rgb, f"depth, {near:.1f} to {far:.1f} m": shaded, "labels": overlay}
+    depth_title = "depth, {:.1f} to {:.1f} m".format(*depth_range(frame.depth))
+    panels = {"colour": frame.rgb, depth_title: colorize_depth(frame.depth), "labels": overlay}
     row = np.hstack(
         [np.vstack([_text(title, image.shape[1]), image]) for title, image in panels.items()]
     )

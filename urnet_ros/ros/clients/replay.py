@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections import defaultdict, deque
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import IO, Any
 
@@ -11,76 +11,86 @@ import numpy as np
 import zstandard
 
 from urnet_ros.camera.decode import decode_labels
-from urnet_ros.camera.pairing import stamp_of
+from urnet_ros.camera.encode import IMAGE
 from urnet_ros.data.bags.bag_recording import BagRecording
-from urnet_ros.data.bags.message_types import IMAGE, LABEL_SET
-from urnet_ros.data.bags.reader import Record
+from urnet_ros.data.bags.reader import deserialize
 from urnet_ros.evaluation.class_mapping import ClassMapping
 from urnet_ros.evaluation.scores import Evaluation, Scores
-from urnet_ros.labels.label_set import LabelSet, Segmentation
+from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.labels.regrouping import load_regrouping
-from urnet_ros.ros.clients.bag_player import Player
+from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.ros.clients.bag_player import BagPlayer
+from urnet_ros.ros.clients.camera_publisher import serialised_stamp
+from urnet_ros.ros.clients.node_status import START_TIMEOUT, NodeStatus
 from urnet_ros.ros.clients.session import Session
 from urnet_ros.ros.messages import message_class
-from urnet_ros.ros.node.publishers import LATCHED_QOS
+from urnet_ros.runtime.model_options import ModelOptions
 from urnet_ros.utils.parallel import with_progress
 
 _OUTPUTS = ("labels", "confidence")
-_START_TIME = 600  # seconds; a first start compiles the model
-_ANSWER_TIME = 15
+_ANSWER_TIMEOUT = 15
 _SETTLE_TIME = 0.5  # discovery finishes on the node's side a little after ours
 
 
 @dataclass(frozen=True)
 class Playback:
-    """How to play, and what the node was told to run."""
+    """What the node was told to run, and how to play."""
 
+    model: ModelOptions
     rate: float = 1.0
     wait: bool = False  # for each answer, so that nothing is dropped
-    model: str = "urnet-t"
-    label_set: str | None = None
-
-    def __post_init__(self) -> None:
-        if not 0.001 <= self.rate <= 1000:
-            raise ValueError(f"the rate is {self.rate:g}; expected 0.001 to 1000")
 
 
-def node_parameters(recording: BagRecording, model: dict[str, Any]) -> dict[str, Any]:
-    """Have the node pair as the recording does, and run the Segmenter of these keywords."""
-    names = {"threshold": "confidence_threshold"}
-    return {
-        **{names.get(key, key): value for key, value in model.items() if value is not None},
-        "use_sim_time": True,
-        "max_stamp_gap": recording.max_stamp_gap,
-        "depth_stamp_offset": recording.reading.depth_stamp_offset,
-    }
+def node_parameters(model: ModelOptions, threshold: float) -> dict[str, Any]:
+    """The parameters to start a node with. The player sets those that depend on the bag."""
+    return asdict(model) | {"confidence_threshold": threshold, "use_sim_time": True}
 
 
 def replay(session: Session, recording: BagRecording, playback: Playback) -> Evaluation:
     """Play the bag; score afterwards, so that scoring takes no processor time from the node."""
     with tempfile.TemporaryFile() as spool:
-        player, heard = Player(session, recording), _Listener(session, spool)
-        if not session.spin(_START_TIME, lambda: heard.is_ready() and player.is_heard()):
-            raise OSError(f"the node was not ready after {_START_TIME} s")
-        scores = Scores(heard.classes, _truth(recording, heard.classes, playback))
+        player, received = BagPlayer(session, recording), _OutputRecorder(session, spool)
+        node = NodeStatus(session)
+        session.set_parameters(player.node_parameters())
+        if not session.spin(
+            START_TIMEOUT, lambda: received.is_connected() and player.camera.is_connected()
+        ):
+            raise OSError(f"the node does not subscribe to the bag's topics: {node.message}")
+        scores = Scores(node.label_set, _truth(recording, node.label_set, playback.model))
+        session.spin(_SETTLE_TIME)
+        player.send_calibration()
         session.spin(_SETTLE_TIME)
         sent: dict[int, deque[float]] = defaultdict(deque)
 
+        def wait_for_answer(stamp: int) -> None:
+            refused = node.figures["dropped_unusable"]
+            session.spin(
+                _ANSWER_TIMEOUT,
+                lambda: (
+                    received.count(stamp) >= len(sent[stamp])
+                    or node.figures["dropped_unusable"] != refused
+                ),
+            )
+
         def on_pair(stamp: int) -> float:
             sent[stamp].append(start := time.monotonic())
-            if not playback.wait:
-                return 0.0
-            session.spin(_ANSWER_TIME, lambda: heard.count(stamp) >= len(sent[stamp]))
+            if playback.wait:
+                wait_for_answer(stamp)
             return time.monotonic() - start
 
         player.play(playback.rate, on_pair)
         if last := max(sent, key=lambda stamp: sent[stamp][-1], default=None):
-            session.spin(_ANSWER_TIME, lambda: heard.count(last))
-        pairs = _score(recording, heard, sent, scores)
+            session.spin(
+                _ANSWER_TIMEOUT,
+                lambda: received.count(last) or int(node.figures["dropped_unusable"]) >= len(sent),
+            )
+        pairs = _score(recording, received, sent, scores)
+    if not scores.frames:
+        raise ValueError(f"the node labelled none of {pairs} pairs. {node.message}")
     delays = np.array(scores.series["delay_ms"])
     summary = {
         "source": str(recording.path),
-        "model": f"{playback.model} in the live node",
+        "model": f"{node.figures['model']}, in the live node",
         "playback": f"{playback.rate:g} times the recorded speed" + ", waiting" * playback.wait,
         **scores.summary(),
         **recording.summary(),
@@ -92,75 +102,66 @@ def replay(session: Session, recording: BagRecording, playback: Playback) -> Eva
     return Evaluation(summary, scores)
 
 
-class _Listener:
+class _OutputRecorder:
     """Keeps the node's outputs on disk, by stamp, with the time at which each arrived."""
 
     def __init__(self, session: Session, spool: IO[bytes]) -> None:
-        self.classes = LabelSet((), ())
         self._spool, self._client = spool, session.client
-        self._kept: dict[tuple[str, int], deque[tuple[float, int, int]]] = defaultdict(deque)
+        self._stored: dict[tuple[str, int], deque[tuple[float, int, int]]] = defaultdict(deque)
         subscribe = session.client.create_subscription
-        subscribe(message_class(LABEL_SET), "urnet/classes", self._on_classes, LATCHED_QOS)
         self._topics = [
             subscribe(
-                message_class(IMAGE), f"urnet/{x}", partial(self._keep, x), 100, raw=True
+                message_class(IMAGE), f"urnet/{x}", partial(self._store, x), 100, raw=True
             ).topic_name
             for x in _OUTPUTS
         ]
 
-    def is_ready(self) -> bool:
-        return bool(self.classes.names) and all(map(self._client.count_publishers, self._topics))
+    def is_connected(self) -> bool:
+        return all(map(self._client.count_publishers, self._topics))
 
     def count(self, stamp: int) -> int:
-        return min(len(self._kept.get((name, stamp), ())) for name in _OUTPUTS)
+        return min(len(self._stored.get((name, stamp), ())) for name in _OUTPUTS)
 
     def take(self, stamp: int) -> tuple[Segmentation, float]:
         """Give the oldest result with this stamp, and when its labels arrived."""
-        entries = [self._kept[name, stamp].popleft() for name in _OUTPUTS]
+        entries = [self._stored[name, stamp].popleft() for name in _OUTPUTS]
         return Segmentation(*(self._read(*entry[1:]) for entry in entries)), entries[0][0]
 
     def _read(self, start: int, size: int) -> np.ndarray:
         self._spool.seek(start)
-        return decode_labels(_image(zstandard.decompress(self._spool.read(size))))
+        return decode_labels(deserialize(IMAGE, zstandard.decompress(self._spool.read(size))))
 
-    def _keep(self, name: str, data: bytes) -> None:
+    def _store(self, name: str, data: bytes) -> None:
         arrival, start = time.monotonic(), self._spool.tell()
         size = self._spool.write(zstandard.compress(data, level=-1))
-        self._kept[name, stamp_of(_image(data))].append((arrival, start, size))
-
-    def _on_classes(self, message: Any) -> None:
-        colors = tuple((x.red, x.green, x.blue) for x in message.classes)
-        self.classes = LabelSet(tuple(x.name for x in message.classes), colors)
+        self._stored[name, serialised_stamp(data)].append((arrival, start, size))
 
 
-def _image(data: bytes) -> Any:
-    return Record("the node's output", IMAGE, 0, data).message()
-
-
-def _truth(recording: BagRecording, classes: LabelSet, playback: Playback) -> ClassMapping | None:
+def _truth(recording: BagRecording, classes: LabelSet, model: ModelOptions) -> ClassMapping | None:
     if not recording.has_truth:
         return None
     own, targets = classes, tuple(range(len(classes.names)))
-    if playback.label_set:
+    if model.label_set:
         from urnet_ros.runtime.weights import read_info  # loads torch
 
-        own = read_info(playback.model).label_set
-        targets = load_regrouping(playback.label_set, own).targets
+        own = read_info(model.model).label_set
+        targets = load_regrouping(model.label_set, own).targets
     merged = dict(zip(own.names, targets, strict=True))
     return ClassMapping(recording.truth_classes, classes, merged)
 
 
 def _score(
-    recording: BagRecording, heard: _Listener, sent: dict[int, deque[float]], scores: Scores
+    recording: BagRecording,
+    received: _OutputRecorder,
+    sent: dict[int, deque[float]],
+    scores: Scores,
 ) -> int:
     """Score the frames that came back, and count all that could have."""
     pairs = 0
     for frame in with_progress(recording.frames(), recording.expected, "Scoring"):
         pairs += 1
-        if heard.count(frame.stamp) and sent[frame.stamp]:
-            result, arrival = heard.take(frame.stamp)
+        if received.count(frame.stamp) and sent[frame.stamp]:
+            result, arrival = received.take(frame.stamp)
             scores.add(frame, result)
             scores.series["delay_ms"].append(1000 * (arrival - sent[frame.stamp].popleft()))
-    if not scores.frames:
-        raise ValueError(f"the node labelled none of {pairs} pairs; its own message says why")
     return pairs

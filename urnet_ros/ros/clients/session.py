@@ -11,11 +11,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import rclpy
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from urnet_ros.ros.transport import shared_memory_environment
+
+_SERVICE_TIMEOUT = 30  # seconds
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,19 @@ class Session:
                 return False
             self.executor.spin_once(min(left, 0.1))
         return True
+
+    def set_parameters(self, values: Mapping[str, Any]) -> None:
+        """Change parameters of the running node."""
+        service = self.client.create_client(
+            SetParametersAtomically, "urnet/set_parameters_atomically"
+        )
+        parameters = [Parameter(name, value=x).to_parameter_msg() for name, x in values.items()]
+        self.spin(_SERVICE_TIMEOUT, service.service_is_ready)
+        answer = service.call_async(SetParametersAtomically.Request(parameters=parameters))
+        if not self.spin(_SERVICE_TIMEOUT, answer.done):
+            raise OSError("the node does not answer a request to set its parameters")
+        if not (result := answer.result().result).successful:
+            raise ValueError(f"the node refuses a parameter: {result.reason}")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import posixpath
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from urnet_ros.ros.launching.presets import Camera
+from urnet_ros.ros.launching.presets import Preset
 
 # DDS never says that it has found everything, and Fast DDS announces a process only every 3 s.
 DISCOVERY_TIME = 5.0
@@ -21,7 +21,7 @@ class DriverProbe:
         name = f"_urnet_launch_{os.getpid()}"
         self._node = rclpy.create_node(name, context=self._context, enable_rosout=False)
 
-    def has_found(self, camera: Camera) -> bool:
+    def has_found(self, camera: Preset) -> bool:
         """Look for the colour topic, or for a driver that still waits for its device."""
         found = self._node.get_node_names_and_namespaces()
         nodes = [posixpath.join(namespace, name) for name, namespace in found]

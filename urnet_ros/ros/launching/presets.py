@@ -11,7 +11,7 @@ from urnet_ros.utils.resources import resource
 
 
 @dataclass(frozen=True)
-class Camera:
+class Preset:
     """An entry of config/cameras.yaml, which describes the fields."""
 
     prefix: str
@@ -21,7 +21,7 @@ class Camera:
     start: str
     driver: dict[str, Any] | None = None
 
-    def placed(self, namespace: str, prefix: str = "") -> "Camera":
+    def placed(self, namespace: str, prefix: str = "") -> "Preset":
         """Make the prefix, or another one, absolute: a relative one lies below `namespace`."""
         absolute = posixpath.join("/", namespace, prefix or self.prefix)
         return replace(self, prefix=posixpath.normpath(absolute))
@@ -43,13 +43,13 @@ class Camera:
         return {key: text.format(namespace=namespace, name=name) for key, text in templates.items()}
 
 
-def presets() -> dict[str, Camera]:
+def presets() -> dict[str, Preset]:
     """Read every preset."""
     entries = yaml.safe_load((resource("config") / "cameras.yaml").read_bytes())
-    return {name: Camera(**fields) for name, fields in entries.items()}
+    return {name: Preset(**fields) for name, fields in entries.items()}
 
 
-def preset(name: str) -> Camera:
+def preset(name: str) -> Preset:
     """Look a preset up, whatever the letter case: OAK-D is oak_d."""
     known = presets()
     key = name.lower().replace("-", "_")

@@ -15,7 +15,7 @@ def main() -> None:
     from urnet_ros.ros.node.spin import run
 
     # A lambda, so that torch is imported only once the node is there to report on it.
-    sys.exit(run(lambda **options: urnet_ros.Segmenter(**options)))
+    sys.exit(run(lambda **options: urnet_ros.CameraStream(**options)))
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from urnet_ros.camera.diagnostic import Diagnostic
-from urnet_ros.ros.node.diagnosis import PATIENCE, diagnose
-from urnet_ros.ros.node.inputs import COMPRESSED, IMAGE
+from urnet_ros.camera.encode import COMPRESSED_IMAGE, IMAGE
+from urnet_ros.ros.node.diagnosis import SILENCE_TIMEOUT, diagnose
+from urnet_ros.ros.node.inputs import ROLES
 from urnet_ros.ros.node.meters import Meter, Throttle
 from urnet_ros.ros.node.pipeline import Pipeline
 
@@ -25,18 +26,20 @@ class Health:
 
     def report(self, pipeline: Pipeline) -> None:
         """Examine the active node."""
-        now, wanted = time.monotonic(), pipeline.publishers.wanted()
-        sources = [sensor.source(now) for sensor in (pipeline.color, pipeline.depth)]
-        image_topics = self._image_topics(pipeline) if not all(s.offers for s in sources) else []
+        now, statistics = time.monotonic(), pipeline.statistics
+        topics = [pipeline.inputs.status(role, now) for role in ROLES]
+        image_topics = [] if all(x.publishers for x in topics) else self._image_topics(pipeline)
         diagnostics = [
-            *diagnose(sources, pipeline.pairer, pipeline.pairs.silence(now), image_topics),
-            *pipeline.faults.current(now),
+            *diagnose(topics, pipeline.pairer, statistics.pairs.silence(now), image_topics),
+            *statistics.diagnostics.current(now),
             *_output_faults(pipeline, now),
         ]
-        if not pipeline.pairs.count:
+        if not statistics.pairs.count:
             state = "Waiting for frames"
+        elif pipeline.publishers.subscribed():
+            state = "Labelling"
         else:
-            state = "Labelling" if wanted else "Idle: nobody subscribes to an output"
+            state = "Idle: nobody subscribes to an output"
         for diagnostic in self._throttle.due(now, diagnostics):
             self._node.get_logger().warning(str(diagnostic))
         self.publish(state, diagnostics, _figures(pipeline, now))
@@ -77,7 +80,7 @@ class Health:
         return [
             topic
             for topic, types in self._node.get_topic_names_and_types()
-            if {IMAGE, COMPRESSED} & set(types)
+            if {IMAGE, COMPRESSED_IMAGE} & set(types)
             and topic not in pipeline.publishers.topics
             and self._node.count_publishers(topic)
         ]
@@ -87,20 +90,21 @@ def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Diagnostic]:
     if (busy := pipeline.worker.busy_for) > _SLOW_CALL:
         detail = f"one frame has taken {busy:.0f} s so far. Try a smaller model or input_size."
         yield Diagnostic("Back end is stalled", detail)
-    wanted = pipeline.publishers.wanted()
-    held = [f"~/{output.name}" for output in wanted if output.needs_calibration]
-    held += ["the centroids of ~/summary" for output in wanted if output.name == "summary"]
-    frames_come = pipeline.valid_depth.values(now)
-    if held and frames_come and pipeline.calibrated.silence(now) > PATIENCE:
-        color = pipeline.color
-        other_shape = f"it is for another shape of image ({color.calibration})"
-        why = other_shape if color.calibration else color.calibration_fault or "nothing has come"
-        detail = (
-            f"{', '.join(held)} must wait for {color.info.topic}: {why}. Remap color/camera_info."
-        )
-        yield Diagnostic("No calibration", detail, any(out.needs_calibration for out in wanted))
-    mask_is_wanted = any(output.name == "mask" for output in wanted)
-    if mask_is_wanted and not pipeline.settings.mask_ids(pipeline.segmenter.label_set):
+    subscribed, statistics = pipeline.publishers.subscribed(), pipeline.statistics
+    names = [output.name for output in subscribed]
+    blocked = [f"~/{output.name}" for output in subscribed if output.needs_calibration]
+    waiting = blocked + ["the centroids of ~/summary"] * ("summary" in names)
+    has_frames = statistics.valid_depth.values(now)
+    if waiting and has_frames and statistics.calibrated.silence(now) > SILENCE_TIMEOUT:
+        inputs = pipeline.inputs
+        if calibration := inputs.tracker.calibration("color", inputs.is_rectified):
+            why = f"it is for another shape of image ({calibration})"
+        else:
+            why = inputs.tracker.errors.get("color", "nothing has come")
+        topic = inputs.infos["color"].topic
+        detail = f"{', '.join(waiting)} must wait for {topic}: {why}. Remap color/camera_info."
+        yield Diagnostic("No calibration", detail, is_error=bool(blocked))
+    if "mask" in names and not pipeline.stream.mask_ids:
         yield Diagnostic("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)
 
 
@@ -109,22 +113,24 @@ def _figures(pipeline: Pipeline, now: float) -> dict[str, str]:
         values = meter.values(now)
         return f"{scale * values[int(share * len(values))]:.{digits}f}" if values else ""
 
-    offset = pipeline.pairer.measured_offset()
+    offset, statistics = pipeline.pairer.measured_offset(), pipeline.statistics
+    segmenter, images = pipeline.stream.segmenter, pipeline.inputs.images
     return {
-        "backend": pipeline.segmenter.backend,
-        "model": pipeline.segmenter.description,
-        "color_rate_hz": f"{pipeline.color.image.meter.rate(now):.1f}",
-        "depth_rate_hz": f"{pipeline.depth.image.meter.rate(now):.1f}",
-        "output_rate_hz": f"{pipeline.delay.rate(now):.1f}",
-        "delay_ms": quantile(pipeline.delay, 0.5),
-        "delay_p95_ms": quantile(pipeline.delay, 0.95),
-        "processing_ms": quantile(pipeline.processing, 0.5),
-        "valid_depth_share": quantile(pipeline.valid_depth, 0.5, scale=1, digits=2),
+        "backend": segmenter.backend,
+        "model": segmenter.description,
+        "color_rate_hz": f"{images['color'].meter.rate(now):.1f}",
+        "depth_rate_hz": f"{images['depth'].meter.rate(now):.1f}",
+        "output_rate_hz": f"{statistics.delay.rate(now):.1f}",
+        "delay_ms": quantile(statistics.delay, 0.5),
+        "delay_p95_ms": quantile(statistics.delay, 0.95),
+        "processing_ms": quantile(statistics.processing, 0.5),
+        "valid_depth_share": quantile(statistics.valid_depth, 0.5, scale=1, digits=2),
+        "depth_alignment": statistics.alignment,
         "stamp_offset_ms": "" if offset is None else f"{offset / 1e6:.1f}",
-        "pairs": str(pipeline.pairs.count),
-        "labelled": str(pipeline.delay.count),
+        "pairs": str(statistics.pairs.count),
+        "labelled": str(statistics.delay.count),
         "dropped_unpaired": str(pipeline.pairer.unpaired),
         "dropped_busy": str(pipeline.worker.replaced),
-        "dropped_rate_limit": str(pipeline.dropped["rate_limit"]),
-        "dropped_unusable": str(pipeline.dropped["unusable"]),
+        "dropped_rate_limit": str(statistics.dropped_rate_limit),
+        "dropped_unusable": str(statistics.dropped_unusable),
     }

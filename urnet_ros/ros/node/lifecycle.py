@@ -1,6 +1,7 @@
 """The lifecycle node: configuring loads the model, activating subscribes."""
 
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from urnet_ros.ros.node.health import Health
 from urnet_ros.ros.node.parameters import declare_settings
 from urnet_ros.ros.node.pipeline import Pipeline
 from urnet_ros.ros.node.publishers import Publishers
-from urnet_ros.ros.node.settings import FIELDS
+from urnet_ros.ros.node.settings import PARAMETERS
+from urnet_ros.runtime.model_options import ModelOptions
 
 if TYPE_CHECKING:
-    from urnet_ros.runtime.segmenter import Segmenter
+    from urnet_ros.stream.camera_stream import CameraStream
 
 _WATCH_PERIOD = 0.1  # seconds; also the longest that a signal waits
 _REPORT_PERIOD = 0.5
@@ -28,14 +30,14 @@ _HUNG_AFTER = 60.0
 class SegmentNode(LifecycleNode):
     """Labels a camera's frames. Once `failure` is set, the process should end."""
 
-    def __init__(self, make_segmenter: Callable[..., "Segmenter"]) -> None:
+    def __init__(self, make_stream: Callable[..., "CameraStream"]) -> None:
         super().__init__("urnet")
         self.settings = declare_settings(self)
         self.failure: Diagnostic | None = None
         self.worker_is_hung = False
-        self._make_segmenter = make_segmenter
-        self._refusal: Diagnostic | None = None
-        self._configured: tuple[Segmenter, Publishers] | None = None
+        self._make_stream = make_stream
+        self._start_error: Diagnostic | None = None
+        self._configured: tuple[CameraStream, Publishers] | None = None
         self._pipeline: Pipeline | None = None
         self._health = Health(self)
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -51,15 +53,15 @@ class SegmentNode(LifecycleNode):
         """Configure and activate, as a lifecycle manager would."""
         success = TransitionCallbackReturn.SUCCESS
         if self.trigger_configure() != success or self.trigger_activate() != success:
-            self.failure = self._refusal
+            self.failure = self._start_error
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Load the model and run it once, so that a fault shows now and not at the first frame."""
-        return self._attempt(self._configure)
+        return self._run_transition(self._configure)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Subscribe, and announce the classes."""
-        return self._attempt(self._activate)
+        return self._run_transition(self._activate)
 
     def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         """Unsubscribe, so that not even receiving takes processor time."""
@@ -81,48 +83,48 @@ class SegmentNode(LifecycleNode):
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
-    def _attempt(self, transition: Callable[[], None]) -> TransitionCallbackReturn:
+    def _run_transition(self, transition: Callable[[], None]) -> TransitionCallbackReturn:
         """Say why a transition fails, since rclpy swallows its exception."""
         try:
             transition()
         except Exception as error:
-            self._refusal = Diagnostic("Cannot start", _described(error))
-            self._health.publish_error(self._refusal)
+            self._start_error = Diagnostic("Cannot start", _described(error))
+            self._health.publish_error(self._start_error)
             return TransitionCallbackReturn.FAILURE
-        self._refusal = None
+        self._start_error = None
         return TransitionCallbackReturn.SUCCESS
 
     def _configure(self) -> None:
         self.get_logger().info(f"Loading {self.settings.model}")
-        segmenter = self._make_segmenter(**self.settings.segmenter_options())
-        self.settings.mask_ids(segmenter.label_set)
-        segmenter(np.zeros((480, 640, 3), np.uint8), np.full((480, 640), 1000, np.uint16))
-        self._configured = segmenter, Publishers(self)
+        stream = self._make_stream(**asdict(ModelOptions.pick(vars(self.settings))))
+        stream.label_set.mask_ids(self.settings.mask_classes)
+        stream.segmenter(np.zeros((480, 640, 3), np.uint8), np.full((480, 640), 1000, np.uint16))
+        self._configured = stream, Publishers(self)
 
     def _activate(self) -> None:
         assert self._configured
-        segmenter, publishers = self._configured
-        self._pipeline = pipeline = Pipeline(self, self.settings, segmenter, publishers)
-        publishers.latch(segmenter.label_set, self.settings.confidence_threshold)
-        topics = f"{pipeline.color.image.topic} and {pipeline.depth.image.topic}"
-        self.get_logger().info(f"Ready: {segmenter.description}, for {topics}")
+        stream, publishers = self._configured
+        stream.reset()
+        self._pipeline = pipeline = Pipeline(self, self.settings, stream, publishers)
+        publishers.latch(stream.label_set, self.settings.confidence_threshold)
+        topics = " and ".join(image.topic for image in pipeline.inputs.images.values())
+        self.get_logger().info(f"Ready: {stream.segmenter.description}, for {topics}")
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        values = {p.name: p.value for p in parameters if p.name in FIELDS}
+        values = {p.name: p.value for p in parameters if p.name in PARAMETERS}
         try:
-            settings = self.settings.changed(values)
+            settings = replace(self.settings, **values)
             if self._configured:
-                self.settings.check_live_change(settings, self._configured[0].label_set)
+                self.settings.check_live_change(settings)
+                self._configured[0].label_set.mask_ids(settings.mask_classes)
         except ValueError as error:
             self.get_logger().warning(f"Parameter refused: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
         if pipeline := self._pipeline:
-            pipeline.settings = settings
+            pipeline.apply(settings)
             if "confidence_threshold" in values:
-                pipeline.publishers.latch(
-                    pipeline.segmenter.label_set, settings.confidence_threshold
-                )
+                pipeline.publishers.latch(pipeline.stream.label_set, settings.confidence_threshold)
         return SetParametersResult(successful=True)
 
     def _watch(self) -> None:
@@ -133,17 +135,17 @@ class SegmentNode(LifecycleNode):
         elif pipeline.worker.busy_for > _HUNG_AFTER:
             self._fail(f"it has not returned from a frame for {_HUNG_AFTER:.0f} s")
         # Asking the graph is slow, so inputs that have a publisher keep to the report's pace.
-        for subscription in pipeline.inputs:
-            if not subscription.offers:
+        for subscription in pipeline.inputs.subscriptions:
+            if not subscription.publishers:
                 subscription.follow_publishers()
 
     def _report(self) -> None:
         if self._pipeline:
-            for subscription in self._pipeline.inputs:
+            for subscription in self._pipeline.inputs.subscriptions:
                 subscription.follow_publishers()
             self._health.report(self._pipeline)
-        elif self._refusal:
-            self._health.publish_error(self._refusal)
+        elif self._start_error:
+            self._health.publish_error(self._start_error)
         else:
             state = "inactive" if self._configured else "unconfigured"
             self._health.publish(f"Not active: the node is {state}, and waits for a transition")

@@ -1,4 +1,4 @@
-"""What happened lately: rates, delays and faults, in bounded memory."""
+"""Recent activity: rates, delays and faults, in bounded memory."""
 
 import re
 import threading
@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Iterable
 
 from urnet_ros.camera.diagnostic import Diagnostic
+from urnet_ros.camera.frame import Frame
 
 WINDOW = 3.0
-"""Seconds that count as lately."""
+"""Seconds that count as recent."""
 
 _REPEAT_AFTER = 10.0
 _MAX_EVENTS = 1000
-_MAX_FINDINGS = 4
+_MAX_DIAGNOSTICS = 4
 
 
 class Meter:
@@ -54,29 +55,52 @@ class RecentDiagnostics:
         with self._lock:
             self._seen.pop(_kind(diagnostic), None)
             self._seen[_kind(diagnostic)] = now, diagnostic
-            if len(self._seen) > _MAX_FINDINGS:
+            if len(self._seen) > _MAX_DIAGNOSTICS:
                 del self._seen[next(iter(self._seen))]
 
     def current(self, now: float) -> list[Diagnostic]:
-        """The faults seen lately, newest first."""
+        """The faults seen recently, newest first."""
         with self._lock:
             return [found for time, found in reversed(self._seen.values()) if now - time < WINDOW]
+
+
+class Statistics:
+    """What has happened to frames since the node was activated."""
+
+    def __init__(self, now: float) -> None:
+        self.pairs, self.valid_depth, self.calibrated = Meter(now), Meter(now), Meter(now)
+        self.delay, self.processing = Meter(now), Meter(now)
+        self.dropped_rate_limit = self.dropped_unusable = 0
+        self.alignment = ""
+        self.diagnostics = RecentDiagnostics()
+
+    def add_unusable(self, now: float, diagnostic: Diagnostic) -> None:
+        self.dropped_unusable += 1
+        self.diagnostics.add(now, diagnostic)
+
+    def add_checked(self, now: float, frame: Frame) -> None:
+        self.valid_depth.add(now, frame.valid_depth)
+        self.alignment = frame.alignment
+        if frame.calibration:
+            self.calibrated.add(now)
+        if frame.warning:
+            self.diagnostics.add(now, frame.warning)
 
 
 class Throttle:
     """Keeps a lasting fault from filling the log, without hiding a new one."""
 
     def __init__(self) -> None:
-        self._said: dict[str, float] = {}
+        self._logged: dict[str, float] = {}
 
     def due(self, now: float, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-        """Give those of the diagnostics that have not been said lately."""
-        self._said = {kind: at for kind, at in self._said.items() if now - at < _REPEAT_AFTER}
-        due = [diagnostic for diagnostic in diagnostics if _kind(diagnostic) not in self._said]
-        self._said.update(dict.fromkeys(map(_kind, due), now))
+        """Give those of the diagnostics that have not been logged recently."""
+        self._logged = {kind: at for kind, at in self._logged.items() if now - at < _REPEAT_AFTER}
+        due = [diagnostic for diagnostic in diagnostics if _kind(diagnostic) not in self._logged]
+        self._logged.update(dict.fromkeys(map(_kind, due), now))
         return due
 
 
 def _kind(diagnostic: Diagnostic) -> str:
-    """Findings that differ only in their numbers are of one kind."""
+    """Diagnostics that differ only in their numbers are of one kind."""
     return re.sub(r"\b\d+\b", "", str(diagnostic))

@@ -8,13 +8,13 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 
-from urnet_ros.ros.node.settings import FIELDS, Settings
+from urnet_ros.ros.node.settings import PARAMETERS, NodeSettings
 
 
-def declare_settings(node: Node) -> Settings:
+def declare_settings(node: Node) -> NodeSettings:
     """Declare every parameter, and give the values that the node was started with."""
     values = {}
-    for name, setting in FIELDS.items():
+    for name, setting in PARAMETERS.items():
         default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
         try:
             parameter = node.declare_parameter(name, default, _describe(default, setting.metadata))
@@ -22,18 +22,18 @@ def declare_settings(node: Node) -> Settings:
             raise ValueError(str(error)) from None
         values[name] = parameter.value
     _warn_of_typos(node)
-    return Settings().changed(values)
+    return NodeSettings(**values)
 
 
 def _warn_of_typos(node: Node) -> None:
     """Name only near misses: a file's `/**` section may hold other nodes' parameters."""
-    for name in node._parameter_overrides.keys() - FIELDS.keys():  # rclpy has no public list.
-        for meant in get_close_matches(name.lower(), FIELDS, n=1, cutoff=0.8):
+    for name in node._parameter_overrides.keys() - PARAMETERS.keys():  # rclpy has no public list.
+        for meant in get_close_matches(name.lower(), PARAMETERS, n=1, cutoff=0.8):
             node.get_logger().warning(f"There is no parameter {name}; did you mean {meant}?")
 
 
 def _describe(default: Any, rules: Mapping[str, Any]) -> ParameterDescriptor:
-    # Settings checks the types, since rclpy would refuse max_rate:=10 for not being 10.0.
+    # NodeSettings checks the types, since rclpy would refuse max_rate:=10 for not being 10.0.
     descriptor = ParameterDescriptor(description=rules["description"], dynamic_typing=True)
     constraints = [f"One of {', '.join(rules['choices'])}."] if "choices" in rules else []
     if not rules.get("live"):

@@ -1,16 +1,16 @@
 """One publisher for each row of the table of outputs."""
 
 from collections.abc import Iterable
-from importlib.util import find_spec
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from urnet_ros.camera.encode import Fields
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.ros.messages import message_class, to_message
-from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS, Fields, LatchedOutput, Output
+from urnet_ros.ros.messages import is_installed, message_class, to_message
+from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS, LatchedOutput, Output
 
 # Reliable reaches both kinds of subscriber, and a short history never blocks on a slow one.
 FRAME_QOS = QoSProfile(depth=5)
@@ -22,7 +22,7 @@ class Publishers:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._latched = [output for output in LATCHED_OUTPUTS if _is_installed(output)]
+        self._latched = [output for output in LATCHED_OUTPUTS if is_installed(output.type)]
         self._by_name = {
             **self._create(OUTPUTS, FRAME_QOS),
             **self._create(self._latched, LATCHED_QOS),
@@ -33,7 +33,7 @@ class Publishers:
         """The topics' full names."""
         return {publisher.topic_name for publisher in self._by_name.values()}
 
-    def wanted(self) -> list[Output]:
+    def subscribed(self) -> list[Output]:
         """Give the outputs that have a subscriber."""
         return [out for out in OUTPUTS if self._by_name[out.name].get_subscription_count()]
 
@@ -62,7 +62,3 @@ class Publishers:
             )
             for output in outputs
         }
-
-
-def _is_installed(output: LatchedOutput) -> bool:
-    return find_spec(output.type.partition("/")[0]) is not None

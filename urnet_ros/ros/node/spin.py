@@ -21,8 +21,8 @@ class _StoppedWhileLoading(BaseException):
     """No Exception, so that it passes through a lifecycle transition."""
 
 
-def run(make_segmenter: Callable[..., Any]) -> int:
-    """Run the node around the segmenter that `make_segmenter` gives; return the exit status."""
+def run(make_stream: Callable[..., Any]) -> int:
+    """Run the node around the stream that `make_stream` gives; return the exit status."""
     # rclpy's own handlers shut the context down from another thread, which can make a busy node
     # raise or hang. Note the signal, and leave between callbacks.
     signals: list[int] = []
@@ -32,7 +32,7 @@ def run(make_segmenter: Callable[..., Any]) -> int:
     os.environ.update(shared_memory_environment())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        return _spin(SegmentNode(partial(_load, make_segmenter, signals)), signals)
+        return _spin(SegmentNode(partial(_load, make_stream, signals)), signals)
     except _StoppedWhileLoading:
         rclpy.shutdown()
         os._exit(0)  # an orderly exit would wait for the loading thread
@@ -46,10 +46,10 @@ def run(make_segmenter: Callable[..., Any]) -> int:
             signal.signal(number, signal.SIG_IGN)
 
 
-def _load(make_segmenter: Callable[..., Any], signals: list[int], **options: Any) -> Any:
+def _load(make_stream: Callable[..., Any], signals: list[int], **options: Any) -> Any:
     """Load on another thread: a first compilation can outlast ros2 launch's patience."""
     pool = ThreadPoolExecutor(1)
-    loading = pool.submit(make_segmenter, **options)
+    loading = pool.submit(make_stream, **options)
     pool.shutdown(wait=False)
     while not wait([loading], timeout=0.1).done:
         if signals:

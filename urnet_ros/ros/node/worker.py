@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 
-class NewestWorker:
+class LatestOnlyWorker:
     """Calls `work` on the newest submitted item; one that still waits is replaced.
 
     If `work` raises, the thread ends and `error` holds the exception.
@@ -25,7 +25,7 @@ class NewestWorker:
 
     @property
     def busy_for(self) -> float:
-        """Seconds spent so far on the item in hand."""
+        """Seconds spent so far on the current item."""
         started = self._started
         return 0.0 if started is None else time.monotonic() - started
 
@@ -37,7 +37,7 @@ class NewestWorker:
             self._changed.notify()
 
     def stop(self, timeout: float) -> bool:
-        """Let the item in hand finish, and tell whether it did so in time."""
+        """Let the current item finish, and tell whether it did so in time."""
         with self._changed:
             self._stopping = True
             self._changed.notify()

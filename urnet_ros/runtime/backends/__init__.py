@@ -7,6 +7,7 @@ import torch
 
 from urnet_ros.runtime.backends.base import Backend
 from urnet_ros.runtime.graph import ModelSource
+from urnet_ros.runtime.model_options import AUTO, ModelOptions
 
 # Each name's module and class, and the packages that it needs.
 BACKENDS: dict[str, tuple[str, str, list[str]]] = {
@@ -17,19 +18,15 @@ BACKENDS: dict[str, tuple[str, str, list[str]]] = {
 }
 
 
-def open_backend(
-    name: str, source: ModelSource, device: str, precision: str, threads: int
-) -> Backend:
-    """Set up the back end of that name; "auto" is the fastest one present."""
-    if name == "auto":
-        name = _fastest(device)
-    if name not in BACKENDS:
-        raise ValueError(f"unknown back end {name!r}; expected one of {['auto', *BACKENDS]}")
+def open_backend(source: ModelSource, options: ModelOptions) -> Backend:
+    """Set up the chosen back end, or the fastest one present."""
+    device = options.device.lower() or AUTO
+    name = _fastest(device) if options.backend == AUTO else options.backend
     module, class_name, _ = BACKENDS[name]
     if missing := " ".join(_missing(name)):
         raise ValueError(f"the {name} back end is not installed; run: pip install {missing}")
     backend = getattr(importlib.import_module(f"{__name__}.{module}"), class_name)
-    return backend(source, device, precision, threads)
+    return backend(source, device, options.precision, options.threads)
 
 
 def present(device: str = "auto") -> list[str]:

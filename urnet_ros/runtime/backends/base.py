@@ -6,12 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from urnet_ros.labels.label_set import Segmentation
+from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.runtime.graph import ModelSource, Shape
 from urnet_ros.runtime.letterbox import Box
 from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
-
-PRECISIONS = ("int8", "float16", "bfloat16", "float32")
 
 
 class PrecisionError(ValueError):

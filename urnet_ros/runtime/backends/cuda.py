@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from urnet_ros.labels.label_set import Segmentation
+from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.runtime import self_test
 from urnet_ros.runtime.backends.base import Program, check_overflow
 from urnet_ros.runtime.backends.eager import TorchBackend

@@ -110,7 +110,7 @@ class Augmenter:
             ids = batch["labels"][..., ::2, ::2].int() - 1
         else:
             ids = batch["logits"].argmax(1, keepdim=True)
-        inv_depth = self.normalise.nearness(batch["depth"][..., ::2, ::2].float())
+        inv_depth = self.normalise.inverse_depth(batch["depth"][..., ::2, ::2].float())
         return LowCamera(inv_depth, ids, random)
 
     def _size(self, stride: int) -> list[int]:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from urnet_ros.camera.frame import Frame
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.recording import Frame, Recording
+from urnet_ros.data.recording import Recording
+from urnet_ros.evaluation.evaluate import agreement
 from urnet_ros.evaluation.metrics import Confusion
-from urnet_ros.evaluation.scores import agreement
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.training.distill.photos import unlabelled

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.images import error_prefix, list_images, read_color
+from urnet_ros.data.images import list_images, read_color
 from urnet_ros.data.layouts.common import FrameFiles, LabelIds, read_relative_depth
 from urnet_ros.labels.label_set import LabelSet
+from urnet_ros.utils.errors import error_prefix
 
 CLASSES = (
     *("building", "fence", "other", "pedestrian", "pole", "road line", "road", "sidewalk"),

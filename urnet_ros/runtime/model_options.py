@@ -1,0 +1,32 @@
+"""Which model runs, and how. The launch file reads this, so it imports neither OpenCV nor torch."""
+
+from dataclasses import dataclass
+
+from urnet_ros.utils.options import Options, option
+
+DEFAULT_MODEL = "urnet-t"
+AUTO = "auto"
+BACKEND_NAMES = ("cuda", "openvino", "onnxruntime", "torch")
+PRECISIONS = ("int8", "float16", "bfloat16", "float32")
+
+
+@dataclass(frozen=True)
+class ModelOptions(Options):
+    """The options of `Segmenter`, of the commands that run a model, and of the node."""
+
+    model: str = option(DEFAULT_MODEL, "A shipped model's name, or the path of a weights file.")
+    backend: str = option(
+        AUTO, "Inference back end; auto is the fastest present.", choices=(AUTO, *BACKEND_NAMES)
+    )
+    device: str = option(AUTO, "auto, cpu, cuda or cuda:N; for OpenVINO also gpu or npu.")
+    precision: str = option(
+        AUTO, "Number format; auto follows the hardware.", choices=(AUTO, *PRECISIONS)
+    )
+    threads: int = option(0, "CPU threads for the network; 0 is all.", limits=(0, 1024))
+    input_size: tuple[int, int] = option(
+        (0, 0),
+        "Height and width of the network's input; 0 0 is the model's own.",
+        limits=(0, 2048),
+        items=("height", "width"),
+    )
+    label_set: str = option("", "Regroup the classes: a shipped label set's name, or a file.")

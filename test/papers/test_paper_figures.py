@@ -24,11 +24,11 @@ def models(tmp_path_factory):
 
 def test_the_prior_is_that_of_the_chosen_pixel(models):
     maps = prior_maps(RGB, DEPTH, (100, 5), models["dformerv2-s"])
-    apart, steps, near_sighted, far_sighted = maps.panels.values()
+    apart, steps, short_range, long_range = maps.panels.values()
     assert np.argwhere(steps == 0).tolist() == [[1, 6]]  # below one row of padding
     assert apart[1].tolist() == pytest.approx([1 / 0.28] * 4 + [0] * 4)
-    assert np.allclose(near_sighted, 0.75 ** (steps + apart), atol=1e-3)
-    assert (far_sighted >= near_sighted).all()
+    assert np.allclose(short_range, 0.75 ** (steps + apart), atol=1e-3)
+    assert (long_range >= short_range).all()
 
 
 def test_there_are_two_gates_for_each_stage(models):

@@ -1,7 +1,6 @@
 import pytest
 from click.testing import CliRunner
 
-from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
 from urnet_ros.papers import paper_tables
 
@@ -16,7 +15,7 @@ def test_the_command_prints_our_figures_beside_the_papers():
 
 def test_a_row_is_counted_and_timed():
     (rows,) = paper_tables.read_tables(["urnet-2"]).values()
-    ours = paper_tables.costs(rows[0], lambda model: Segmenter(model, backend="torch"), runs=1)
+    ours = paper_tables.costs(rows[0], runs=1, backend="torch")
     assert ours[:2] == pytest.approx(rows[0].paper[:2], rel=0.06)
     assert ours.speed > 0
 

@@ -12,15 +12,16 @@ from urnet_ros.cli import commands
 
 
 def build_app() -> click.Group:
-    """Collect every module of `commands` into one application."""
+    """Collect the commands of `commands`; one called `command` is named after its module."""
     app = click.Group(
         help="Label each pixel of RGB-D frames; train and score the models that do it.",
         callback=_start_logging,
         context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
     )
     for module in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{module.name}").command
-        app.add_command(command, module.name.replace("_", "-"))
+        for name, x in vars(importlib.import_module(f"{commands.__name__}.{module.name}")).items():
+            if isinstance(x, click.Command):
+                app.add_command(x, module.name.replace("_", "-") if name == "command" else None)
     return app
 
 

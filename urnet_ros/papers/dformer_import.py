@@ -12,7 +12,7 @@ from urnet_ros.data.layouts.lists import read_classes
 from urnet_ros.data.layouts.published.sunrgbd import sun37
 from urnet_ros.labels.label_set import LabelSet, nyu40
 from urnet_ros.nets import Network
-from urnet_ros.nets.dformerv2 import dformer_encoder
+from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL
 from urnet_ros.papers.dformer_tensors import StateDict, convert_state_dict
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import STRETCHED
@@ -20,11 +20,7 @@ from urnet_ros.runtime.weights import ModelInfo
 
 Channels = Literal["rgb", "bgr"]
 
-_BY_FIRST_WIDTH = {
-    dformer_encoder.SMALL.widths[0]: "dformerv2-s",
-    dformer_encoder.BASE.widths[0]: "dformerv2-b",
-    dformer_encoder.LARGE.widths[0]: "dformerv2-l",
-}
+_SIZE_BY_FIRST_WIDTH = {SMALL.widths[0]: "s", BASE.widths[0]: "b", LARGE.widths[0]: "l"}
 # A checkpoint holds none of this. The authors' loader feeds BGR, except for SUN RGB-D.
 _BY_CLASS_COUNT: dict[int | None, tuple[LabelSet | None, tuple[int, int], Channels]] = {
     40: (nyu40(), (480, 640), "bgr"),
@@ -67,9 +63,9 @@ def _read(path: Path) -> StateDict:
 
 def _infer_info(path: Path, tensors: StateDict, classes: Path | None) -> ModelInfo:
     width = len(tensors.get("encoder.stages.0.blocks.0.attention.norm.weight", ()))
-    if width not in _BY_FIRST_WIDTH:
+    if width not in _SIZE_BY_FIRST_WIDTH:
         raise ValueError(f"{path} is not a DFormerv2 S, B or L; the first DFormer is not supported")
-    name = _BY_FIRST_WIDTH[width]
+    name = f"dformerv2-{_SIZE_BY_FIRST_WIDTH[width]}"
     if "decoder.classifier.weight" not in tensors:
         return ModelInfo(name, (224, 224), LabelSet((), ()), STRETCHED, {"decoder": "none"})
     count, decoder_width = tensors["decoder.classifier.weight"].shape[:2]

@@ -1,7 +1,7 @@
 """Pictures of what the two networks do with depth: DFormerv2's prior and URNet's gates."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,8 +21,7 @@ from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
 _PRIOR_STAGE = 2  # which has most of the blocks
 
 
-@dataclass(frozen=True)
-class Maps:
+class Maps(NamedTuple):
     """Titled maps over a network's input, and where the frame lies in that."""
 
     panels: dict[str, np.ndarray]
@@ -49,13 +48,13 @@ def prior_maps(
     row = int(top + (pixel[1] + 0.5) / box.frame[0] * height)
     query = row * grid[1] + int(left + (pixel[0] + 0.5) / box.frame[1] * width)
     tokens = geometry.depth.flatten(1), geometry.place.flatten(1, 2), slice(query, query + 1)
-    steps, apart = distances(*tokens)
+    spatial, depth_diff = distances(*tokens)
     decay = prior(*tokens).exp()[0]
     panels = {
-        "depth distance D": apart,
-        "spatial distance S": steps,
-        "decay, nearest-sighted head": decay[0],
-        "decay, farthest-sighted head": decay[-1],
+        "depth distance D": depth_diff,
+        "spatial distance S": spatial,
+        "decay, shortest-range head": decay[0],
+        "decay, longest-range head": decay[-1],
     }
     return Maps({title: x.reshape(grid).numpy() for title, x in panels.items()}, box)
 

@@ -1,7 +1,7 @@
 """The size and speed of each network in the papers' tables, beside the figures printed there."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,6 @@ from urnet_ros.evaluation.bench.timing import Stages, measure
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
 from urnet_ros.nets import build
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.runtime.weights import ModelInfo
 from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.resources import resource
@@ -53,19 +52,17 @@ def read_tables(names: Sequence[str] = ()) -> dict[str, list[PaperRow]]:
     found = {}
     for name in map(str.lower, names or tables):
         table = tables[name]
-        height, width = table.get("size", (480, 640))
+        height, width = size = tuple(table.get("size", (480, 640)))
         found[f"{name}, at {width}x{height}: {table['title']}"] = [
-            PaperRow(
-                architecture, options, Costs(*paper), (height, width), table.get("classes", 40)
-            )
+            PaperRow(architecture, options, Costs(*paper), size, table.get("classes", 40))
             for architecture, options, *paper in table["rows"]
         ]
     return found
 
 
-def costs(row: PaperRow, open_segmenter: Callable[[Path], Segmenter], runs: int) -> Costs:
-    """Count a row's network and, unless `runs` is 0, time it."""
-    return Costs(*count(row), _speed(row, open_segmenter, runs) if runs else None)
+def costs(row: PaperRow, runs: int, **engine: Any) -> Costs:
+    """Count a row's network and, unless `runs` is 0, time it with these `Segmenter` options."""
+    return Costs(*count(row), _speed(row, runs, engine) if runs else None)
 
 
 def count(row: PaperRow) -> tuple[float, float]:
@@ -76,12 +73,12 @@ def count(row: PaperRow) -> tuple[float, float]:
     return sum(x.numel() for x in net.parameters()) / 1e6, counter.get_total_flops() / 2e9
 
 
-def _speed(row: PaperRow, open_segmenter: Callable[[Path], Segmenter], runs: int) -> float:
-    """The rate of the network alone, as the node would run it. Random weights time as any."""
+def _speed(row: PaperRow, runs: int, engine: dict[str, Any]) -> float:
+    """The rate of the network alone, as the node would run it. Weights do not affect it."""
     names = [str(number) for number in range(min(row.classes, UNLABELLED))]
     info = ModelInfo(row.architecture, row.size, LabelSet.from_names(names), options=row.options)
     frame = Frame(np.zeros((*row.size, 3), np.uint8), np.full(row.size, 2, np.float32))
     with tempfile.TemporaryDirectory() as folder:
-        segmenter = open_segmenter(weights.save_random(Path(folder), info))
-        (timings,) = measure([Stages(CameraStream(segmenter))], [frame], runs)
+        stream = CameraStream(weights.save_random(Path(folder), info), **engine)
+        (timings,) = measure([Stages(stream)], [frame], runs)
     return 1000 / timings["network"].median

@@ -40,7 +40,7 @@ WHOLE = [([i, 100, 200], 1000 + i) for i in range(6)]
 def test_bags_that_others_recorded_give_every_message(shared_bags, name, count):
     bag = Bag(shared_bags / name)
     for topic in bag.topics.values() if bag.ros1 else ():
-        bag.ros1.learn(topic)
+        bag.ros1.register(topic)
     records = list(bag.records(bag.topics))
     assert len(records) == bag.message_count == count
     assert all(x.message().data for x in records if x.topic == "/topic")

@@ -18,7 +18,7 @@ _VISION_MSGS_UNLABELLED = {255, 65535}
 
 
 class TruthStream:
-    """Hands out label images by stamp. It reads apart, so truth may be sparse or recorded late."""
+    """Looks up label images by stamp. It reads separately, so truth may be sparse or late."""
 
     def __init__(self, bag: Bag, topic: str | None) -> None:
         self._messages = (record.message() for record in bag.records([topic] if topic else []))
@@ -43,7 +43,7 @@ def truth_classes(
     if options.truth_classes:
         classes, ids = read_classes(Path(options.truth_classes), [options.ignore_id])
         return classes.names, ids
-    named = _names_beside(bag, truth)
+    named = _published_names(bag, truth)
     ignored = {options.ignore_id, *(_VISION_MSGS_UNLABELLED - named.keys())}
     if not named:
         return None, LabelIds({i: i for i in range(UNLABELLED)}, sorted(ignored))
@@ -52,7 +52,7 @@ def truth_classes(
     return tuple(named[stored] for stored in kept), ids
 
 
-def _names_beside(bag: Bag, truth: str) -> dict[int, str]:
+def _published_names(bag: Bag, truth: str) -> dict[int, str]:
     """Read a LabelSet or LabelInfo topic in the labels' namespace, if there is one."""
     namespace = dirname(base_topic(truth))
     beside = [x for x in bag.topics_of(LABEL_SET, LABEL_INFO) if dirname(x) == namespace][:1]

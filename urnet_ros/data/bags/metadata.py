@@ -1,6 +1,7 @@
-"""Which files make up a bag, and what its metadata promises."""
+"""Which files make up a bag, and what its metadata states."""
 
 import re
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from urnet_ros.data.images import natural_key
 
 METADATA = "metadata.yaml"
 PORTABLE_VERSION = 5
-"""Humble's format version. Every later release plays it, so it stands in where none is stated."""
+"""Humble's format version. Every later release plays it, so it is the default."""
 
 _STORAGES = {".mcap": "mcap", ".db3": "sqlite3", ".bag": "ros1"}
 _NUMBERED = re.compile(r"(.*?)(?:_(\d+))?")
@@ -28,7 +29,7 @@ class BagMetadata(NamedTuple):
 
 def storage_of(file: Path) -> str | None:
     """Name the storage of a file, which may be compressed whole."""
-    return _STORAGES.get(_plain(file).suffix)
+    return _STORAGES.get(_uncompressed_name(file).suffix)
 
 
 def is_bag(path: Path) -> bool:
@@ -47,28 +48,28 @@ def read_metadata(path: Path) -> BagMetadata:
     storage = storage_of(files[0]) if files else None
     if not storage:
         raise ValueError("not a bag; expected a bag's folder, or a .mcap, .db3 or .bag file")
-    _check_one_whole_bag(files)
+    _check_complete(files)
     return BagMetadata(files, storage)
 
 
-def _plain(file: Path) -> Path:
+def _uncompressed_name(file: Path) -> Path:
     return Path(file.name.lower().removesuffix(".zstd"))
 
 
 def _storage_files(folder: Path) -> list[Path]:
     found = (x for x in folder.iterdir() if storage_of(x) and not x.name.startswith("."))
     # Playing a bag that is compressed by file leaves the plain copy beside the compressed one.
-    files = {_plain(file): file for file in sorted(found) if file.is_file()}
+    files = {_uncompressed_name(file): file for file in sorted(found) if file.is_file()}
     return sorted(files.values(), key=natural_key)
 
 
-def _check_one_whole_bag(files: list[Path]) -> None:
-    parts = [_NUMBERED.fullmatch(_plain(file).stem) for file in files]
+def _check_complete(files: list[Path]) -> None:
+    parts = [_NUMBERED.fullmatch(_uncompressed_name(file).stem) for file in files]
     if len({(part[1], storage_of(f)) for part, f in zip(parts, files, strict=True) if part}) > 1:
         names = ", ".join(file.name for file in files)
         raise ValueError(f"the folder holds several bags ({names}); name one of them")
     numbers = [int(part[2]) for part in parts if part and part[2]]
-    for before, after in zip(numbers, numbers[1:], strict=False):
+    for before, after in pairwise(numbers):
         if after > before + 1:
             raise ValueError(f"the bag is incomplete: its file number {before + 1} is missing")
 

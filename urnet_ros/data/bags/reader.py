@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,7 +45,7 @@ class Bag:
         self.path = path
         with error_prefix(path):
             self.metadata = read_metadata(path)
-            # Diagnostic topics looks into the first file many times; the others may be thousands.
+            # Choosing topics reads the first file many times; the others may be thousands.
             self._files = [
                 StorageFile(file, self.metadata.storage, keep_open=index == 0)
                 for index, file in enumerate(self.metadata.files)
@@ -70,20 +71,14 @@ class Bag:
         wanted = set(topics)
         with error_prefix(self.path):
             for file in self._files:
-                if present := _present(file, wanted):
+                if present := wanted & {x.topic for x in file.connections if x.msgcount}:
                     yield from (self._record(*found) for found in file.read(present))
 
     def first(self, topics: Iterable[str]) -> dict[str, Any]:
         """Give the first message of each of these topics that has one."""
-        wanted = set(topics)
-        messages: dict[str, Any] = {}
+        firsts = (record for topic in topics for record in islice(self.records([topic]), 1))
         with error_prefix(self.path):
-            for file in self._files:
-                if present := _present(file, wanted):
-                    records = [self._record(*found) for found in file.first(present)]
-                    messages |= {record.topic: record.message() for record in records}
-                    wanted -= present
-        return messages
+            return {record.topic: record.message() for record in firsts}
 
     def _add_topic(self, connection: Connection) -> None:
         known = self.topics.get(connection.topic)
@@ -101,7 +96,3 @@ class Bag:
             return Record(topic, type_, time, self.ros1.to_cdr(data, type_) if self.ros1 else data)
         except (SerdeError, struct.error) as error:
             raise ValueError(f"a message on {topic} is damaged: {error}") from None
-
-
-def _present(file: StorageFile, topics: set[str]) -> set[str]:
-    return {x.topic for x in file.connections if x.msgcount and x.topic in topics}

@@ -14,8 +14,8 @@ class Ros1Converter:
     def __init__(self) -> None:
         self._types = get_typestore(Stores.ROS2_JAZZY)
 
-    def learn(self, connection: Connection) -> tuple[str, str] | None:
-        """Give a type's ROS 2 definition and hash; None if ROS 2's type has other fields."""
+    def register(self, connection: Connection) -> tuple[str, str] | None:
+        """Add a type; give its ROS 2 definition and hash, or None if ROS 2's has other fields."""
         try:
             types = get_types_from_msg(connection.msgdef.data, connection.msgtype)
             types.pop(_HEADER, None)  # conversion drops its `seq`
@@ -26,7 +26,7 @@ class Ros1Converter:
         return definition, self._types.hash_rihs01(connection.msgtype)
 
     def to_cdr(self, data: bytes, type_: str) -> memoryview:
-        """Convert a message of a standard type, or of one that was learnt."""
+        """Convert a message of a standard type, or of one that was registered."""
         view = memoryview(data)
         if type_ == IMAGE:
             # The RealSense SDK appends a float that its definition of Image does not list.

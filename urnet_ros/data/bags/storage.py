@@ -1,4 +1,4 @@
-"""One storage file, opened with rosbags; every failure of it becomes a message."""
+"""One storage file, opened with rosbags; every failure becomes a ValueError that names it."""
 
 import errno
 import re
@@ -21,12 +21,12 @@ URI_SYNTAX = re.compile(r"[?#%]")
 
 _READERS = {"mcap": McapReader, "sqlite3": Sqlite3Reader, "ros1": rosbag1.Reader}
 _REPAIRS = {"mcap": "mcap recover", "sqlite3": "sqlite3 FILE .recover", "ros1": "rosbag reindex"}
-_NOT_THE_BAGS_FAULT = (errno.EACCES, errno.ENOENT, errno.ENOSPC)
+_SYSTEM_ERRORS = (errno.EACCES, errno.ENOENT, errno.ENOSPC)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
 
 
 @contextmanager
-def plain_path(path: Path) -> Iterator[Path]:
+def uri_safe_path(path: Path) -> Iterator[Path]:
     """Give a path to the same place that is safe in a URI."""
     if not URI_SYNTAX.search(str(path)):
         yield path
@@ -53,41 +53,29 @@ class StorageFile:
             )
         if path.suffix.lower() == ".zstd":
             self._scratch = tempfile.TemporaryDirectory(prefix="urnet-")
-            self._path = Path(self._scratch.name) / "unpacked"
-            with self._damage(), path.open("rb") as packed, self._path.open("wb") as plain:
-                zstandard.ZstdDecompressor().copy_stream(packed, plain)
+            self._path = Path(self._scratch.name) / "decompressed"
+            with self._report_damage(), path.open("rb") as source, self._path.open("wb") as target:
+                zstandard.ZstdDecompressor().copy_stream(source, target)
         with self._opened() as reader:
-            self.connections: list[Connection] = [
-                x._replace(owner=None) for x in reader.connections
-            ]
+            self.connections = [x._replace(owner=None) for x in reader.connections]
 
     def read(self, topics: set[str]) -> Iterator[tuple[Connection, int, bytes]]:
         """Give these topics' messages by time, and fail if they are fewer than the index says."""
         with self._opened() as reader:
-            yield from self._read(reader, topics)
-
-    def first(self, topics: set[str]) -> list[tuple[Connection, int, bytes]]:
-        """Give each topic's first message, without reading what lies between them."""
-        with self._opened() as reader:
-            return [next(self._read(reader, {topic})) for topic in topics]
-
-    def _read(self, reader: Any, topics: set[str]) -> Iterator[tuple[Connection, int, bytes]]:
-        wanted = [x for x in reader.connections if x.topic in topics]
-        # MCAP's message index is optional, and without it rosbags would skip every chunk.
-        unindexed = self._storage == "mcap" and not any(x.channel_count for x in reader.chunks)
-        count = 0
-        for connection, time, data in (reader.messages_scan if unindexed else reader.messages)(
-            wanted
-        ):
-            count += 1
-            is_packed = self._storage != "ros1" and data[:4] == _ZSTD_MAGIC
-            yield connection, time, _unpack(data) if is_packed else data
-        if count < (stated := sum(x.msgcount for x in wanted)):
-            raise ValueError(f"its index lists {stated} messages, but {count} can be read")
+            wanted = [x for x in reader.connections if x.topic in topics]
+            # MCAP's message index is optional, and without it rosbags would skip every chunk.
+            unindexed = self._storage == "mcap" and not any(x.channel_count for x in reader.chunks)
+            messages, count = reader.messages_scan if unindexed else reader.messages, 0
+            for connection, time, data in messages(wanted):
+                count += 1
+                is_compressed = self._storage != "ros1" and data[:4] == _ZSTD_MAGIC
+                yield connection, time, _decompress(data) if is_compressed else data
+            if count < (stated := sum(x.msgcount for x in wanted)):
+                raise ValueError(f"its index lists {stated} messages, but {count} can be read")
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        with self._damage():
+        with self._report_damage():
             reader = self._idle.pop() if self._idle else self._open()
             try:
                 yield reader
@@ -99,17 +87,17 @@ class StorageFile:
 
     def _open(self) -> Any:
         self._path.open("rb").close()  # so that a missing permission is not reported as damage
-        with plain_path(self._path) as path:
+        with uri_safe_path(self._path) as path:
             reader: Any = _READERS[self._storage](path)
             reader.open()
         return reader
 
     @contextmanager
-    def _damage(self) -> Iterator[None]:
+    def _report_damage(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # parsers, SQLite and three decompressors each have their own
-            if getattr(error, "errno", None) in _NOT_THE_BAGS_FAULT:
+            if getattr(error, "errno", None) in _SYSTEM_ERRORS:
                 raise
             raise ValueError(
                 f"{self.name} is damaged or cut short ({str(error) or type(error).__name__}). "
@@ -122,7 +110,7 @@ def _close(readers: list[Any]) -> None:
         reader.close()
 
 
-def _unpack(data: bytes) -> bytes:
+def _decompress(data: bytes) -> bytes:
     if zstandard.frame_content_size(data) > MAX_MESSAGE_BYTES:
         raise ValueError(f"a message claims more than {MAX_MESSAGE_BYTES} bytes")
     return zstandard.decompress(data, max_output_size=MAX_MESSAGE_BYTES)

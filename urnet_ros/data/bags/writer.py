@@ -12,7 +12,7 @@ from rosbags import interfaces, rosbag2
 
 from urnet_ros.data.bags.message_types import typestore
 from urnet_ros.data.bags.reader import Bag, Record
-from urnet_ros.data.bags.storage import URI_SYNTAX, plain_path
+from urnet_ros.data.bags.storage import URI_SYNTAX, uri_safe_path
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class BagWriter:
         self._connections: dict[str, interfaces.Connection] = {}
 
     def write(self, record: Record, latched: bool = False) -> None:
-        """Write a message of a built-in type, or of a topic that was adopted."""
+        """Write a message of a built-in type, or of a topic that `adopt` declared."""
         if record.topic not in self._connections:
             qos = [_LATCHED] if latched else []
             self._add(record.topic, record.type, typestore=typestore(), offered_qos_profiles=qos)
@@ -77,7 +77,7 @@ def write_bag(path: Path, storage: str, version: int) -> Iterator[BagWriter]:
     """Create the bag `path`, in a folder that holds nothing else of that name."""
     if storage not in _STORAGES:
         raise ValueError(f"the storage is '{storage}'; expected {' or '.join(_STORAGES)}")
-    with plain_path(path.parent) as parent:
+    with uri_safe_path(path.parent) as parent:
         plain = parent / URI_SYNTAX.sub("_", path.name)
         writer = rosbag2.Writer(plain, version=9, storage_plugin=_STORAGES[storage])
         # rosbags offers only 8 and 9. Up to 8 a version only adds keys, which older readers ignore.
@@ -92,9 +92,9 @@ def write_bag(path: Path, storage: str, version: int) -> Iterator[BagWriter]:
 
 
 def _ros1_options(bag: Bag, topic: interfaces.Connection) -> dict[str, Any] | None:
-    learnt = bag.ros1.learn(topic) if bag.ros1 else None
+    found = bag.ros1.register(topic) if bag.ros1 else None
     qos = [_LATCHED] if getattr(topic.ext, "latching", None) else []
-    return learnt and {"msgdef": learnt[0], "rihs01": learnt[1], "offered_qos_profiles": qos}
+    return found and {"msgdef": found[0], "rihs01": found[1], "offered_qos_profiles": qos}
 
 
 def _ros2_options(topic: Any) -> dict[str, Any]:

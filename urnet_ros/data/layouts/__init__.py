@@ -26,7 +26,7 @@ class LayoutModule(Protocol):
         """Open one of them."""
 
 
-# The first that fits is taken, so the particular come before the general.
+# The first that matches is used, so specific layouts come before general ones.
 LAYOUTS: tuple[LayoutModule, ...] = (
     nyuv2,
     sunrgbd,
@@ -39,9 +39,9 @@ LAYOUTS: tuple[LayoutModule, ...] = (
 
 
 def open_dataset(path: Path, split: str) -> Dataset:
-    """Open a split. `val` stands for `test` where there is no other; an unsplit set is either."""
+    """Open a split. `val` falls back to `test`; a set without splits is train and val."""
     root, layout, splits = _recognise(path)
-    found = _named(split, splits) or (splits == [WHOLE] and split in ("train", "val") and WHOLE)
+    found = _match(split, splits) or (splits == [WHOLE] and split in ("train", "val") and WHOLE)
     if not found:
         raise ValueError(f"{root} has no split {split!r}; it has {', '.join(splits)}")
     dataset = layout.load(root, found)
@@ -51,11 +51,11 @@ def open_dataset(path: Path, split: str) -> Dataset:
 
 
 def has_split(path: Path, split: str) -> bool:
-    """Whether the data set sets such a split apart."""
-    return _named(split, _recognise(path)[2]) is not None
+    """Whether the data set has such a split."""
+    return _match(split, _recognise(path)[2]) is not None
 
 
-def _named(split: str, splits: list[str]) -> str | None:
+def _match(split: str, splits: list[str]) -> str | None:
     by_key = {name.casefold(): name for name in splits}
     return by_key.get(split.casefold()) or (by_key.get("test") if split == "val" else None)
 

@@ -34,7 +34,7 @@ class LabelIds:
 
     @classmethod
     def from_one(cls, count: int, ignored: Iterable[int] = (0,)) -> "LabelIds":
-        """The custom of most published sets: classes count from 1."""
+        """The convention of most published sets: classes count from 1."""
         return cls({stored: stored - 1 for stored in range(1, count + 1)}, ignored)
 
     def __call__(self, stored: np.ndarray) -> np.ndarray:
@@ -44,9 +44,9 @@ class LabelIds:
             raise ValueError(f"it holds the label {found}, but {self.description}{self._hint}")
         return labels.astype(np.uint8)
 
-    def read(self, path: Path) -> np.ndarray:
+    def read(self, path: Path, reader: Reader = read_labels) -> np.ndarray:
         """Read a label image."""
-        stored = read_labels(path)
+        stored = reader(path)
         with error_prefix(path):
             return self(stored)
 
@@ -72,8 +72,8 @@ def resized_like(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     return cv2.resize(image, other.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def fitting_labels(rgb: np.ndarray, labels: np.ndarray, source: object) -> np.ndarray:
-    """Return `labels` if they cover the colour image pixel by pixel."""
+def checked_labels(rgb: np.ndarray, labels: np.ndarray, source: object) -> np.ndarray:
+    """Return `labels` if they have the colour image's size."""
     if labels.shape != rgb.shape[:2]:
         sizes = ["{1}x{0}".format(*x.shape) for x in (labels, rgb)]
         raise ValueError(f"{source} is {sizes[0]} but its colour image is {sizes[1]}")
@@ -91,5 +91,5 @@ class FrameFiles:
     def __call__(self, name: str) -> Sample:
         color, depth, labels = self.files[name]
         rgb = read_color(color)
-        truth = fitting_labels(rgb, self.read_labels(labels), labels)
+        truth = checked_labels(rgb, self.read_labels(labels), labels)
         return Sample(name, rgb, self.read_depth(depth), truth, depth)

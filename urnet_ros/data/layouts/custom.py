@@ -21,14 +21,14 @@ SPLITS = {
 
 
 def splits(root: Path) -> list[str]:
-    found = [split for split in SPLITS if _list(root, split) or _folders(root, split)]
+    found = [split for split in SPLITS if _split_file(root, split) or _split_folders(root, split)]
     return found or ([WHOLE] if find_folder(root, "color") else [])
 
 
 def load(root: Path, split: str) -> Dataset:
     files = frames(root, split)
     ignored = DatasetYaml.of(root).ignore_id
-    if ignored is None and find(root, "label40"):  # NYUv2's custom goes with NYUv2's name
+    if ignored is None and find(root, "label40"):  # NYUv2's folder name implies its ignore id
         ignored = [0]
     label_set, ids = read_classes(require(root, *CLASS_LISTS), ignored)
     log.info("In %s, %s", root, ids.description)
@@ -41,32 +41,32 @@ def load(root: Path, split: str) -> Dataset:
 
 def frames(root: Path, split: str) -> dict[str, tuple[Path, ...]]:
     """The colour, depth and label file of each frame of a split."""
-    if folders := _folders(root, split):
+    if folders := _split_folders(root, split):
         return match_files(*folders)
-    folders = _kinds(root)
-    listed = _list(root, split)
+    folders = _image_folders(root)
+    listed = _split_file(root, split)
     return read_split(listed, folders) if listed else match_files(*folders)
 
 
-def _kinds(parent: Path) -> list[Path]:
+def _image_folders(parent: Path) -> list[Path]:
     return [require(parent, *names) for names in KINDS.values()]
 
 
-def _list(root: Path, split: str) -> Path | None:
+def _split_file(root: Path, split: str) -> Path | None:
     return find(root, *(f"{name}.txt" for name in SPLITS.get(split, ())))
 
 
-def _folders(root: Path, split: str) -> list[Path]:
+def _split_folders(root: Path, split: str) -> list[Path]:
     """A split's own folders, as train/rgb or as rgb/train."""
     names = SPLITS.get(split, ())
     if (parent := find(root, *names)) and find_folder(parent, "color"):
-        return _kinds(parent)
+        return _image_folders(parent)
     if (colors := find_folder(root, "color")) and find(colors, *names):
-        return [require(folder, *names) for folder in _kinds(root)]
+        return [require(folder, *names) for folder in _image_folders(root)]
     return []
 
 
 def _warn_of_overlap(root: Path, training: dict[str, tuple[Path, ...]]) -> None:
-    for listed in filter(None, (_list(root, "val"), _list(root, "test"))):
-        if both := set(training.values()) & set(read_split(listed, _kinds(root)).values()):
+    for listed in filter(None, (_split_file(root, "val"), _split_file(root, "test"))):
+        if both := set(training.values()) & set(read_split(listed, _image_folders(root)).values()):
             log.warning("%s has %d training frames: its score will be too high", listed, len(both))

@@ -20,7 +20,7 @@ _HINT = ". For another ignore id, put a line such as 'ignore_id: 0' in dataset.y
 
 
 def read_lines(path: Path) -> dict[int, str]:
-    """The lines that say something, by line number."""
+    """The lines that are neither empty nor comments, by line number."""
     with error_prefix(path):
         text = path.read_text("utf-8-sig")
         if "\0" in text:

@@ -1,14 +1,12 @@
 """DeLiVER: `<kind>/<weather>/<split>/<scene>/<id>_<kind>_front.png`. Its depth has no unit."""
 
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.data.images import list_images, read_color
 from urnet_ros.data.layouts.common import FrameFiles, LabelIds, read_relative_depth
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.utils.errors import error_prefix
 
 CLASSES = (
     *("building", "fence", "other", "pedestrian", "pole", "road line", "road", "sidewalk"),
@@ -20,11 +18,8 @@ _IDS = LabelIds.from_one(len(CLASSES), ignored=(0, 255))
 
 
 def splits(root: Path) -> list[str]:
-    return [
-        split
-        for split in ("train", "val", "test")
-        if any(root.glob(f"img/*/{split}/*/*_rgb_front.png"))
-    ]
+    names = ("train", "val", "test")
+    return [split for split in names if any(root.glob(f"img/*/{split}/*/*_rgb_front.png"))]
 
 
 def load(root: Path, split: str) -> Dataset:
@@ -37,11 +32,6 @@ def load(root: Path, split: str) -> Dataset:
                 for kind in ("depth", "semantic")
             )
             files[(below / color.stem).as_posix()] = (color, depth, labels)
-    read = FrameFiles(files, read_relative_depth, _read_labels)
+    read_red = partial(_IDS.read, reader=lambda path: read_color(path)[..., 0])
+    read = FrameFiles(files, read_relative_depth, read_red)
     return Dataset(LabelSet.from_names(CLASSES), list(files), read, metric=False)
-
-
-def _read_labels(path: Path) -> np.ndarray:
-    red = read_color(path)[..., 0]
-    with error_prefix(path):
-        return _IDS(red)

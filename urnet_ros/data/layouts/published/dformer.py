@@ -1,4 +1,4 @@
-"""NYUv2 and SUN RGB-D as DFormer's authors prepared them. Their depth has lost its unit."""
+"""NYUv2 and SUN RGB-D as DFormer's authors prepared them. Their depth has no unit."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from urnet_ros.labels.label_set import nyu40
 
 
 def splits(root: Path) -> list[str]:
-    """Names must match to the letter: with no class list, nothing else tells what the ids mean."""
+    """Names must match exactly: with no class list, nothing else tells what the ids mean."""
     names = {path.name for path in root.glob("*")}
     fits = {"RGB", "Depth", "train.txt", "test.txt"} <= names and names & {"Label", "labels"}
     return ["train", "test"] if fits and not find(root, *custom.CLASS_LISTS) else []

@@ -14,7 +14,7 @@ from urnet_ros.data.layouts.common import relative, resized_like
 from urnet_ros.labels.label_set import LabelSet
 
 DEPTH = "Depth_ImageNet"
-_ENOUGH = (512, 512)  # Larger JPEGs are decoded at a half or less, which is several times faster.
+_DRAFT_SIZE = (512, 512)  # Larger JPEGs are decoded at a half or less: several times faster.
 
 
 def splits(root: Path) -> list[str]:
@@ -57,7 +57,7 @@ def _read(colors: Path, depths: Path, ids: dict[str, int], name: str) -> Sample:
 def _decode(path: Path, mode: str) -> np.ndarray:
     try:
         with Image.open(path) as image:
-            image.draft(mode, _ENOUGH)
+            image.draft(mode, _DRAFT_SIZE)
             return np.array(image.convert(mode))
     except (OSError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path}: {error}") from None

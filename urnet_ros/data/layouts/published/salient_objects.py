@@ -45,7 +45,7 @@ def _read(files: dict[str, tuple[Path, ...]], name: str) -> Sample:
             f"{truth}: its largest value is {mask.max()}; expected a salient object in white. "
             "If these are class ids, add a classes.txt"
         )
-    # These sets mostly draw near as bright. Turned over, a model of them suits a live camera.
+    # These sets mostly draw near as bright. Inverted, a model of them suits a live camera.
     distance = cv2.bitwise_not(resized_like(_grey(depth), mask))
     rgb = resized_like(read_color(color), mask)
     return Sample(name, rgb, relative(distance), (mask > 128).astype(np.uint8))

@@ -8,7 +8,7 @@ import numpy as np
 from urnet_ros.data.dataset import Dataset, Sample
 from urnet_ros.data.file_matching import find, require
 from urnet_ros.data.images import read_color, read_depth
-from urnet_ros.data.layouts.common import LabelIds, fitting_labels
+from urnet_ros.data.layouts.common import LabelIds, checked_labels
 from urnet_ros.data.layouts.published.matlab import open_hdf5, read_variable
 from urnet_ros.labels.label_set import LabelSet, nyu40
 
@@ -64,5 +64,5 @@ def _read(
     rgb = read_color(color)
     with open_hdf5(path) as file:
         labels = ids(np.ascontiguousarray(file[file["SUNRGBD2Dseg/seglabel"][row, 0]][()].T))
-    truth = fitting_labels(rgb, labels, f"{name} in {path}")
+    truth = checked_labels(rgb, labels, f"{name} in {path}")
     return Sample(name, rgb, read_sun_depth(depth), truth, depth)

@@ -12,14 +12,10 @@ from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.training.structure_loss import structure_loss
 
-
-def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    """Averaged over all pixels, labelled or not, so that it splits evenly over processes."""
-    return -(target * logits.log_softmax(1)).sum(1).mean()
-
-
+# With class probabilities as its target, cross-entropy is averaged over all pixels, labelled or
+# not, so it splits evenly over processes.
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "cross_entropy": cross_entropy,
+    "cross_entropy": F.cross_entropy,
     "structure": structure_loss,
 }
 

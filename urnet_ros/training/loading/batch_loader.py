@@ -1,10 +1,9 @@
 """The data loader: an endless stream of training batches."""
 
-import itertools
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -27,14 +26,6 @@ from urnet_ros.training.recipe import Recipe
 _PROJECTION_SAMPLES = 48
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _BatchPart:
-    """A source, and how many samples it contributes to each batch, over all processes."""
-
-    source: SampleSource
-    count: int
 
 
 class BatchLoader:
@@ -60,12 +51,13 @@ class BatchLoader:
             sources = [self._cached_views(files[0], net)]
         else:
             sources = [cache_samples(files[0], lambda batch, _: batch)]
-        self.parts = [_BatchPart(s, count) for s, (_, count) in zip(sources, used, strict=True)]
+        # Each source, with the samples that it contributes to a batch over all processes.
+        self.parts = [(s, count) for s, (_, count) in zip(sources, used, strict=True)]
 
     @property
     def steps_per_epoch(self) -> float:
         views = self.recipe.augment.views or 1
-        return max(len(part.source) / views / part.count for part in self.parts)
+        return max(len(source) / views / count for source, count in self.parts)
 
     def batches(self, start: int) -> Iterator[Batch]:
         streams = [self._augmented(index, start) for index in range(len(self.parts))]
@@ -73,7 +65,7 @@ class BatchLoader:
             yield {key: torch.cat([part[key] for part in parts]) for key in parts[0]}
 
     def _augmented(self, index: int, start: int) -> Iterator[Batch]:
-        source, count = self.parts[index].source, self.parts[index].count
+        source, count = self.parts[index]
         per_rank = count // self.accelerator.num_processes
         first = per_rank * self.accelerator.process_index
         shard, seed = slice(first, first + per_rank), 2 * self.recipe.seed + index
@@ -81,7 +73,7 @@ class BatchLoader:
         if self.recipe.augment.views:
             yield from map(self._cast, source.batches(order))
             return
-        for step, batch in zip(itertools.count(start), source.batches(order)):
+        for step, batch in enumerate(source.batches(order), start):
             random = BatchRandom(hash((seed, step)), count, shard, self.accelerator.device)
             yield self.augment(batch, random)
 

@@ -1,6 +1,7 @@
 """Batches decoded from a data set's files, index samplers, and the data fingerprint."""
 
 import hashlib
+import itertools
 import math
 import zlib
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ from urnet_ros.camera.depth import to_metres
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.labels.label_set import UNLABELLED
 from urnet_ros.runtime.normalise import Normalise
-from urnet_ros.utils.parallel import parallel_map, prefetch
+from urnet_ros.utils.parallel import batches, parallel_map, prefetch
 
 # rgb: uint8. depth: normalised. labels: class id + 1, with 0 for none. aspect: width / height.
 # A teacher adds logits and features. Each is N x C x height x width, of its own resolution.
@@ -97,11 +98,6 @@ def ordered_indices(count: int, start: int = 0) -> list[Tensor]:
 def shuffled_indices(count: int, size: int, seed: int, step: int, shard: slice) -> Iterator[Tensor]:
     """This rank's `shard` of endless batches from `step` on; an epoch has each sample once."""
     epoch, offset = divmod(step * size, count)
-    queue = torch.empty(0, dtype=torch.long)
-    while True:
-        while len(queue) < size:
-            order = np.random.default_rng([seed, epoch]).permutation(count)
-            queue = torch.cat([queue, torch.from_numpy(order[offset:])])
-            epoch, offset = epoch + 1, 0
-        yield queue[:size][shard]
-        queue = queue[size:]
+    epochs = (np.random.default_rng([seed, x]).permutation(count) for x in itertools.count(epoch))
+    indices = itertools.islice(itertools.chain.from_iterable(epochs), offset, None)
+    return (torch.tensor(batch[shard]) for batch in batches(indices, size))

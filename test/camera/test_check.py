@@ -45,3 +45,16 @@ def test_a_calibration_is_scaled_to_the_frame_unless_it_has_another_shape():
     assert (
         check(RGB, depth(), CameraSetup(Calibration(128, 72, 90, 90, 64, 36))).calibration is None
     )
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        np.uint16([0] * 62 + [30_000, 65535]),
+        np.uint16([0, *range(16_000, 47_000, 500), 65535]),
+        np.float32([0, *np.linspace(0.1, 1, 63)]),
+    ],
+    ids=["covered", "outdoors", "clipped at a metre"],
+)
+def test_a_camera_that_reaches_a_pictures_white_level_is_no_picture(readings):
+    assert check(RGB, np.tile(readings, (48, 1)), CameraSetup()).depth.shape == (48, 64)

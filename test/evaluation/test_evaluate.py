@@ -37,10 +37,21 @@ class StandIn:
         self.classes, self.targets = list(merged or names), targets or range(len(names))
         self.sizes = []
 
+    def input_size_for(self, *_):
+        return self.input_size
+
+    compile_for = input_size_for
+
+    def describe(self, _size):
+        return self.description
+
     def labels(self, rgb, depth):
         return np.uint8(self.targets).take(np.where(depth > 0, rgb[..., 0], 255), mode="clip")
 
-    def batch(self, rgbs, depths, threshold):
+    def __call__(self, rgb, depth):
+        return self.batch([rgb], [depth])[0]
+
+    def batch(self, rgbs, depths, **_):
         return [Segmentation(x, np.full_like(x, 204)) for x in map(self.labels, rgbs, depths)]
 
     def logits(self, rgb, depth, size):
@@ -62,7 +73,10 @@ def dataset(names=NAMES, **options):
 
 def figures(recording=None, model=None, second=None, **protocol):
     return evaluate(
-        recording or dataset(), CameraStream(model or StandIn()), EvalOptions(**protocol), second
+        recording or dataset(),
+        CameraStream(model or StandIn(), guide="none"),
+        EvalOptions(**protocol),
+        second,
     ).summary
 
 
@@ -125,9 +139,14 @@ def test_multi_scale_uses_the_papers_sizes_and_mirrors_back():
     assert figures(model=model, multi_scale=True, flip=True)["confusion"] == figures()["confusion"]
     assert model.sizes[:10] == [(256, 320), (384, 480), (480, 640), (608, 800), (736, 960)] * 2
     frame = next(dataset().frames())
-    assert MultiScale(model, True, True).probabilities(frame.rgb, frame.depth).sum(
-        0
-    ) == pytest.approx(1)
+    assert MultiScale(CameraStream(model, guide="none"), True, True).probabilities(
+        frame.rgb, frame.depth
+    ).sum(0) == pytest.approx(1)
+
+
+def test_the_threshold_holds_for_the_papers_protocol_too():
+    stream = CameraStream(StandIn(), guide="none", threshold=0.99)
+    assert evaluate(dataset(), stream, EvalOptions(flip=True)).summary["pixel_accuracy"] == 0
 
 
 def test_flicker_counts_changed_labels_but_not_a_moving_camera():
@@ -158,7 +177,7 @@ class Page(HTMLParser):
 
 def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
     names = ("<script>alert(1)</script>", '"><b onclick="x">', r"$\frac{$ 椅子")
-    result = evaluate(dataset(names), CameraStream(StandIn(names)), EvalOptions())
+    result = evaluate(dataset(names), CameraStream(StandIn(names), guide="none"), EvalOptions())
     result.summary["topics"] = {"color": "/<iframe>"}
     files = tmp_path / "scores.json", tmp_path / "report.html"
     with result_files(*files, overwrite=False, inputs=[]) as save:

@@ -39,4 +39,4 @@ def test_the_shipped_calibration_is_that_of_the_shipped_weights():
     ranges = int8.load_ranges(source)
     assert ranges, "run: urnet calibrate urnet-t DATASET"
     layers = int8.quantise(source.graph(), ranges).modules()
-    assert sum(isinstance(layer, int8.QuantisedConv) for layer in layers) == len(ranges)
+    assert sum(isinstance(layer, int8.QuantisedLayer) for layer in layers) == len(ranges)

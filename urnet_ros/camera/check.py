@@ -44,10 +44,22 @@ def decode_and_check(pair: Pair, setup: CameraSetup) -> Frame:
 def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
     """Give depth in a known unit on the colour image's pixels, or raise UnusableFrame."""
     depth, warning = _in_known_unit(depth, setup)
-    color_camera, depth_camera = _fitted(setup.color, rgb), _fitted(setup.depth, depth)
+    color_camera, depth_camera = _scaled_to(setup.color, rgb), _scaled_to(setup.depth, depth)
+    if setup.color and not color_camera:
+        detail = f"it is for {setup.color}, and the image is {rgb.shape[1]}x{rgb.shape[0]}."
+        warning = Diagnostic("Calibration is ignored", detail, is_error=False)
     try:
+        # Calibrations for another aspect ratio still show that there are two different lenses.
+        are_stale = not (color_camera or depth_camera)
+        if (
+            are_stale
+            and setup.color
+            and setup.depth
+            and (reason := misalignment(setup.color, setup.depth))
+        ):
+            raise ValueError(f"{reason}, and neither has the images' aspect ratio")
         depth, alignment = _aligned(depth, rgb, color_camera, depth_camera, setup.depth_to_color)
-    except ValueError as error:
+    except (ValueError, cv2.error) as error:
         raise UnusableFrame("Unaligned depth", f"{error}. {setup.remedies.alignment}") from None
     valid = float(has_reading(depth[::8, ::8]).mean())
     if valid < _MIN_VALID_DEPTH:
@@ -102,7 +114,7 @@ def _in_known_unit(depth: np.ndarray, setup: CameraSetup) -> tuple[np.ndarray, D
     return depth, None
 
 
-def _fitted(calibration: Calibration | None, image: np.ndarray) -> Calibration | None:
+def _scaled_to(calibration: Calibration | None, image: np.ndarray) -> Calibration | None:
     """Scale a calibration to its image. One of another aspect ratio is stale, and is ignored."""
     if calibration is None:
         return None

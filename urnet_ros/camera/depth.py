@@ -4,6 +4,7 @@ import numpy as np
 
 MILLIMETRES_PER_METRE = 1000
 _IMPLAUSIBLE_METRES = 100.0  # a median beyond any RGB-D camera, and below any scene in millimetres
+_NEAREST_READING = 0.07  # metres, for a RealSense D405
 _NEAREST_MILLIMETRES = 50  # no depth camera sees only things nearer than this
 
 
@@ -35,7 +36,7 @@ def unit_error(depth: np.ndarray) -> str | None:
         return (
             f"float depth means metres, but its median is {median:.0f}: it looks like millimetres"
         )
-    if top := _picture_range(depth, readings):
+    if top := _white_level(depth, readings):
         return f"depth goes from 0 to exactly {top}, as a picture of depth does"
     return None
 
@@ -52,13 +53,20 @@ def _sampled_readings(depth: np.ndarray) -> np.ndarray:
     return sample[has_reading(sample)]
 
 
-def _picture_range(depth: np.ndarray, readings: np.ndarray) -> int | None:
-    """The white level, if depth was stretched to fill a picture's range."""
+def _white_level(depth: np.ndarray, readings: np.ndarray) -> int | None:
+    """The largest value, if depth was normalised to fill a picture's range."""
     top = depth.max()
     if top not in (255, 65535 if depth.dtype.kind == "u" else 1) or depth.min() > 0:
         return None
-    if top == 65535:  # also some cameras' mark for no reading, among ordinary ones
-        below = readings[readings < top]
-        return 65535 if below.size and np.median(below) > 15000 else None
-    # A camera's nearest reading is never so small a part of its farthest at such a short range.
-    return int(top) if depth[depth > 0].min() < 0.15 * top else None
+    greys = readings[readings < top] / top * 255  # The top is also a mark for 'too far'.
+    if len(np.unique(greys)) < 5:
+        return None
+    lowest = depth[depth > 0].min()
+    if top == 255:
+        is_picture = lowest < _NEAREST_READING * MILLIMETRES_PER_METRE
+    elif top == 1:
+        is_picture = lowest < _NEAREST_READING
+    else:
+        is_picture = lowest < 0.005 * top and np.median(greys) > 60
+    was_8_bits = top != 255 and np.allclose(greys, greys.round(), atol=1e-3)
+    return int(top) if is_picture or was_8_bits else None

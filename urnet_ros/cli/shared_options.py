@@ -9,7 +9,7 @@ import click
 
 import urnet_ros
 from urnet_ros.data.recording import ReadOptions
-from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.model_options import StreamOptions
 from urnet_ros.utils.options import Options
 
 if TYPE_CHECKING:
@@ -53,12 +53,14 @@ def options_from(cls: type[Options], *names: str) -> Decorator:
     return combined(*options)
 
 
-def output(description: str, default: str | None = None) -> Decorator:
+def output(description: str, default: str | None = None, **kinds: Any) -> Decorator:
     """-o, which is required unless it has a default."""
     form: dict[str, Any] = (
         {"default": default, "show_default": True} if default else {"required": True}
     )
-    return click.option("--output", "-o", type=PATH, help=description, **form)
+    return click.option(
+        "--output", "-o", type=click.Path(path_type=Path, **kinds), help=description, **form
+    )
 
 
 overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
@@ -84,11 +86,11 @@ reading = options_from(
 )
 truth = options_from(ReadOptions, "truth", "truth_classes", "ignore_id")
 stream = combined(
-    options_from(ModelOptions),
+    options_from(StreamOptions),
     click.option("--threshold", default=0.0, help="Less confident pixels (0 to 1) are unlabelled."),
 )
 
 
 def open_stream(given: Mapping[str, Any]) -> "CameraStream":
     """Build the stream that the `stream` options describe; only now does torch load."""
-    return urnet_ros.CameraStream(threshold=given["threshold"], **asdict(ModelOptions.pick(given)))
+    return urnet_ros.CameraStream(threshold=given["threshold"], **asdict(StreamOptions.pick(given)))

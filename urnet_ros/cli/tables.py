@@ -91,7 +91,10 @@ def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None
     for row in rows:
         table.add_row(*row)
     # Narrower, it would cut figures short. Users' names stay plain text.
-    Console(width=1000, markup=False, emoji=False, highlight=False).print(table)
+    console = Console(width=1000, markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
 
 
 def _ms(timing: "Timing | None") -> str:

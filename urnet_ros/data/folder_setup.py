@@ -65,7 +65,7 @@ class _Pinhole(Schema, extra="ignore"):
 
 class _IntrinsicsJson(Schema, extra="ignore"):
     color: _Pinhole
-    depth: _Pinhole | None = None
+    depth: Annotated[_Pinhole | None, BeforeValidator(lambda x: x or None)] = None
     depth_to_color: Annotated[
         Annotated[list[float], Field(min_length=16, max_length=16)] | None,
         BeforeValidator(lambda rows: rows and np.ravel(rows).tolist()),

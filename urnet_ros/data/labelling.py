@@ -8,7 +8,7 @@ from typing import Any
 
 from urnet_ros.data.bags.metadata import PORTABLE_VERSION
 from urnet_ros.data.image_writers import write_images, write_video
-from urnet_ros.data.recording import Recording, label_frames
+from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import safe_output
 from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES
 from urnet_ros.stream.camera_stream import CameraStream
@@ -75,12 +75,14 @@ def label_recording(
         stream = open_stream()  # only now, as it takes seconds and the checks do not
         if "mask" in to.outputs:
             stream.mask_ids = stream.label_set.ids(to.mask_classes)
+        if to.format != "pair":
+            stream.warm_up(recording.size)
         count, start = 0, time.perf_counter()
 
         def scenes() -> Iterator[Scene]:
             nonlocal count
-            labelled = label_frames(recording.frames(), stream)
-            for (scene,) in with_progress(labelled, recording.expected, "Labelling"):
+            labelled = stream.label(recording.frames())
+            for scene in with_progress(labelled, recording.expected, "Labelling"):
                 count += 1
                 yield scene
 
@@ -91,7 +93,12 @@ def label_recording(
         else:
             write_images(scenes(), to.outputs, temporaries)
     rate = count / (time.perf_counter() - start)
-    return {"frames": count, "frames_per_second": rate, **recording.summary()}
+    return {
+        "model": stream.description,
+        "frames": count,
+        "frames_per_second": rate,
+        **recording.summary(),
+    }
 
 
 def _write_bag(

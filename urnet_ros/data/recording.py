@@ -2,27 +2,25 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_options import STAMP_GAP, CameraOptions
 from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND, Pairer
 from urnet_ros.labels.label_set import UNLABELLED
-from urnet_ros.stream.scene import Scene
 from urnet_ros.utils.options import option
-from urnet_ros.utils.parallel import batches, parallel_map, prefetch
+from urnet_ros.utils.parallel import parallel_map
 
 if TYPE_CHECKING:
     from urnet_ros.data.bags.reader import Bag
 
 logger = logging.getLogger(__name__)
 
-FIRST_FRAMES = 15  # are looked at before the work starts
 Loader = Callable[[], Frame]
 
 
@@ -56,6 +54,7 @@ class Recording(ABC):
     expected: int  # the number of frames; in a bag, an upper bound
     calibration: Calibration | None = None  # of the first frame
     alignment = Frame.alignment  # the same
+    size: tuple[int, int] = (480, 640)  # the same: height and width
     bag: "Bag | None" = None
     metric = True  # whether depth has a unit
     has_truth = False
@@ -95,10 +94,10 @@ class Recording(ABC):
 
     def check_first_frame(self, loaders: Iterable[Loader]) -> None:
         """Fail before a model is loaded if the camera is unfit, and note its calibration."""
-        tried = FIRST_FRAMES if self.options.skip_bad_frames else 1
-        for frame in map(_attempt, islice(loaders, tried)):
+        for frame in map(_attempt, islice(loaders, None if self.options.skip_bad_frames else 1)):
             if isinstance(frame, Frame):
                 self.calibration, self.alignment = frame.calibration, frame.alignment
+                self.size = frame.rgb.shape[0], frame.rgb.shape[1]
                 return
             error = frame
         raise error
@@ -125,22 +124,3 @@ def _attempt(load: Loader) -> Frame | ValueError:
         return load()
     except ValueError as error:
         return error
-
-
-class Labeller(Protocol):
-    """A `CameraStream`, or multi-scale inference in its place."""
-
-    batch_size: int
-
-    def label(self, frames: Sequence[Frame]) -> list[Scene]: ...
-
-
-def label_frames(frames: Iterable[Frame], *streams: Labeller) -> Iterator[tuple[Scene, ...]]:
-    """Give each stream's scene for each frame; inference runs ahead, in batches."""
-
-    def label(batch: list[Frame]) -> list[tuple[Scene, ...]]:
-        return list(zip(*(stream.label(batch) for stream in streams), strict=True))
-
-    size = max(stream.batch_size for stream in streams)
-    for scenes in prefetch(map(label, batches(frames, size)), ahead=2):
-        yield from scenes

@@ -14,7 +14,7 @@ from urnet_ros.camera.depth import has_reading
 from urnet_ros.camera.frame import Frame
 from urnet_ros.data.file_matching import ImageIndex, find_folder
 from urnet_ros.data.images import read_depth
-from urnet_ros.data.recording import Labeller, Recording, label_frames
+from urnet_ros.data.recording import Recording
 from urnet_ros.data.sources import DatasetRecording
 from urnet_ros.evaluation.metrics import Confusion
 from urnet_ros.evaluation.multi_scale import MultiScale
@@ -55,7 +55,7 @@ def evaluate(
         "model": segmenter.description,
         "protocol": str(options),
     }
-    multi_scale = MultiScale(segmenter, options.multi_scale, options.flip)
+    multi_scale = MultiScale(stream, options.multi_scale, options.flip)
     frames = _degraded(recording.frames(), options)
     if isinstance(recording, DatasetRecording) and recording.dataset.task == "saliency":
         return Evaluation(about | _saliency(recording, frames, segmenter, multi_scale), None)
@@ -63,13 +63,18 @@ def evaluate(
     truth = class_mapping(recording.truth_classes, segmenter) if recording.has_truth else None
     other = class_mapping(second.classes, segmenter) if second else None
     scores = Scores(segmenter.label_set, truth, other)
-    streams: list[Labeller] = [multi_scale if options.multi_scale or options.flip else stream]
-    if second:
-        streams.append(CameraStream(second))
-        about["second_model"] = second.description
+    is_plain = not (options.multi_scale or options.flip)
+    if is_plain and not isinstance(recording, DatasetRecording):
+        stream.warm_up(recording.size)
     start = time.perf_counter()
-    for scenes in with_progress(label_frames(frames, *streams), recording.expected, "Scoring"):
-        scores.add(scenes[0].frame, *(scene.segmentation for scene in scenes))
+    scenes = (stream if is_plain else multi_scale).label(frames)
+    for scene in with_progress(scenes, recording.expected, "Scoring"):
+        frame = scene.frame
+        scores.add(frame, scene.segmentation, second(frame.rgb, frame.depth) if second else None)
+    if is_plain:
+        about["model"] = stream.description
+    if second:
+        about["second_model"] = second.description
     rate = {"frames_per_second": scores.frames / (time.perf_counter() - start)}
     return Evaluation(about | scores.summary() | recording.summary() | rate, scores)
 
@@ -77,8 +82,9 @@ def evaluate(
 def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -> Confusion:
     """Count `model`'s labels against `reference`'s: see `.pixel_accuracy` and `.miou`."""
     mapping, confusion = class_mapping(reference.classes, model), Confusion(len(model.classes))
-    for ours, theirs in label_frames(frames, CameraStream(model), CameraStream(reference)):
-        confusion.add(mapping(theirs.labels), ours.labels)
+    for frame in frames:
+        ours, theirs = (x(frame.rgb, frame.depth).labels for x in (model, reference))
+        confusion.add(mapping(theirs), ours)
     return confusion
 
 

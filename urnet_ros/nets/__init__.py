@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from torch import nn
 
+from urnet_ros.nets.backbones import BACKBONES
 from urnet_ros.nets.decoders import HamDecoder, MLPDecoder, NoDecoder
 from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL, DFormerV2Encoder
 from urnet_ros.nets.dinov2 import DinoEncoder, TeacherDecoder
@@ -26,8 +27,7 @@ ARCHITECTURES: dict[str, tuple[Callable[..., Encoder], str]] = {
     "dformerv2-s": (partial(DFormerV2Encoder, SMALL), "ham"),
     "dformerv2-b": (partial(DFormerV2Encoder, BASE), "ham"),
     "dformerv2-l": (partial(DFormerV2Encoder, LARGE), "ham"),
-    "dinov2-s": (partial(DinoEncoder, "facebook/dinov2-small"), "teacher"),
-    "dinov2-b": (partial(DinoEncoder, "facebook/dinov2-base"), "teacher"),
+    **{name: (partial(DinoEncoder, backbone), "teacher") for name, backbone in BACKBONES.items()},
 }
 
 # Each takes the encoder's widths, the number of classes and, optionally, its own width.

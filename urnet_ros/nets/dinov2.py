@@ -1,34 +1,27 @@
-"""The teacher: a frozen DINOv2 with a depth-aware head for labels and a head for depth."""
+"""Guide and teacher: a frozen DINOv2 with a depth-aware head for labels and a head for depth."""
 
 from collections.abc import Sequence
 from functools import reduce
-from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from urnet_ros.nets.backbones import Backbone
 from urnet_ros.nets.layers import ConvNorm, resize
 from urnet_ros.nets.network import Encoder
+from urnet_ros.nets.vision_transformer import PATCH, VisionTransformer
 
-_PATCH = 14
-_LAYERS = (6, 9, 11, 12)
 _GEOMETRY_CHANNELS = 5
 
 
 class DinoEncoder(Encoder):
     """Returns colour and geometry at 1/4 of the input's size, and the tokens of four layers."""
 
-    def __init__(self, backbone: str) -> None:
-        if not find_spec("transformers"):
-            raise ValueError("the DINOv2 models need transformers; run `scripts/setup train`")
-        from transformers import Dinov2Model  # Only the teachers need it.
-        from transformers.utils.logging import disable_progress_bar
-
-        disable_progress_bar()
+    def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        self.pretrained = Dinov2Model.from_pretrained(backbone).requires_grad_(False)
-        self.widths = (3, _GEOMETRY_CHANNELS, self.pretrained.config.hidden_size * len(_LAYERS))
+        self.pretrained = VisionTransformer(backbone)
+        self.widths = (3, _GEOMETRY_CHANNELS, backbone.width * len(backbone.layers))
 
     def forward(self, rgb: Tensor, depth: Tensor, tokens: Tensor | None = None) -> list[Tensor]:
         """Training may pass cached `tokens`, which are nearly all of the cost."""
@@ -36,11 +29,8 @@ class DinoEncoder(Encoder):
         return [F.avg_pool2d(rgb, 4, ceil_mode=True), _geometry(depth), tokens]
 
     def tokens(self, rgb: Tensor) -> Tensor:
-        rows, columns = (max(1, round(int(side) / _PATCH)) for side in rgb.shape[2:])
-        pixels = resize(rgb, (rows * _PATCH, columns * _PATCH))
-        states = self.pretrained(pixels, output_hidden_states=True).hidden_states
-        patches = [self.pretrained.layernorm(states[layer][:, 1:]) for layer in _LAYERS]
-        return torch.cat(patches, 2).unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
+        rows, columns = (max(1, round(int(side) / PATCH)) for side in rgb.shape[2:])
+        return self.pretrained(resize(rgb, (rows * PATCH, columns * PATCH)))
 
 
 def _geometry(depth: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """Traces the graph, for one input shape, to ONNX or OpenVINO."""
 
 import io
-import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +12,6 @@ from torch import Tensor
 from urnet_ros.runtime.graph import INPUTS, OUTPUTS, FrameGraph, Shape
 
 ONNX_OPSET = 17  # the newest that TensorRT 8, on JetPack 5 and 6, reads
-
-# The tracer reads every property of a module, and DINOv2's unused `loss_function` then complains.
-logging.getLogger("transformers.modeling_utils").addFilter(
-    lambda record: "`loss_type=None`" not in record.getMessage()
-)
 
 
 def to_openvino(graph: FrameGraph, shape: Shape) -> Any:

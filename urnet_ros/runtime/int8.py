@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from urnet_ros.runtime.graph import FrameGraph, ModelSource
 from urnet_ros.utils.atomic import atomic_write
@@ -30,31 +31,38 @@ _COVERED = 0.75  # the share of frames whose extremes a range holds
 logger = logging.getLogger(__name__)
 
 
-class QuantisedConv(nn.Module):
-    """Rounds a convolution's input and weights; an engine then runs it on integers."""
+class QuantisedLayer(nn.Module):
+    """Rounds a dense layer's input and weights; an engine then runs it on integers."""
 
-    def __init__(self, conv: nn.Conv2d, low: float, high: float) -> None:
+    def __init__(self, layer: nn.Conv2d | nn.Linear, low: float, high: float) -> None:
         super().__init__()
-        self.conv = conv
+        self.layer = layer
         self.levels = (0, 255) if low >= 0 else (-128, 127)
         self.step = max(high, -low, 1e-6) / self.levels[1]
-        self.weight_steps = conv.weight.abs().amax((1, 2, 3)).clamp(min=1e-6) / _MAX_WEIGHT
-        self.zeros = torch.zeros(conv.out_channels, dtype=torch.int32)
+        self.weight_steps = layer.weight.abs().flatten(1).amax(1).clamp(min=1e-6) / _MAX_WEIGHT
+        self.zeros = torch.zeros(len(layer.weight), dtype=torch.int32)
 
     def forward(self, x: Tensor) -> Tensor:
-        conv = self.conv
+        layer = self.layer
         x = torch.fake_quantize_per_tensor_affine(x, self.step, 0, *self.levels)
         weight = torch.fake_quantize_per_channel_affine(
-            conv.weight, self.weight_steps, self.zeros, 0, -127, 127
+            layer.weight, self.weight_steps, self.zeros, 0, -127, 127
         )
-        return nn.functional.conv2d(x, weight, conv.bias, conv.stride, conv.padding, conv.dilation)
+        if isinstance(layer, nn.Linear):
+            return F.linear(x, weight, layer.bias)
+        return F.conv2d(x, weight, layer.bias, layer.stride, layer.padding, layer.dilation)
 
 
-def _dense_layers(graph: FrameGraph) -> dict[str, nn.Conv2d]:
+def _dense_layers(graph: FrameGraph) -> dict[str, nn.Conv2d | nn.Linear]:
     return {
         name: layer
         for name, layer in graph.named_modules()
-        if isinstance(layer, nn.Conv2d) and layer.groups == 1 and layer.in_channels >= _MIN_CHANNELS
+        if (
+            isinstance(layer, nn.Conv2d)
+            and layer.groups == 1
+            and layer.in_channels >= _MIN_CHANNELS
+        )
+        or (isinstance(layer, nn.Linear) and ".pretrained." in name)
     }
 
 
@@ -63,7 +71,7 @@ def quantise(graph: FrameGraph, ranges: Ranges) -> FrameGraph:
     for name, layer in _dense_layers(graph).items():
         if name in ranges:
             parent, _, child = name.rpartition(".")
-            setattr(graph.get_submodule(parent), child, QuantisedConv(layer, *ranges[name]))
+            setattr(graph.get_submodule(parent), child, QuantisedLayer(layer, *ranges[name]))
     return graph
 
 

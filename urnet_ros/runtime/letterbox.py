@@ -1,6 +1,9 @@
 """Fit a camera frame into a network's input without distorting it."""
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -9,6 +12,9 @@ from urnet_ros.camera.depth import to_metres
 from urnet_ros.runtime.normalise import Normalisation
 
 Size = tuple[int, int]  # height, width
+
+_MAX_ASPECT = 3
+_MAX_GROWTH = 1.05  # of the pixel count
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,25 @@ class Box:
         """Top, left, height and width, counted in cells of a grid over the whole input."""
         down, across = grid[0] / self.canvas[0], grid[1] / self.canvas[1]
         return self.top * down, self.left * across, self.height * down, self.width * across
+
+
+@lru_cache(64)
+def fitted_size(frame: Size, size: Size, step: int) -> Size:
+    """The input for a frame: about as many pixels as `size`, in the frame's aspect ratio.
+
+    Sides are multiples of `step`, so there are few such sizes. `size` itself wins a near tie.
+    """
+    aspect = min(max(frame[1] / frame[0], 1 / _MAX_ASPECT), _MAX_ASPECT)
+
+    def height_used(canvas: Size) -> float:
+        return min(canvas[0], canvas[1] / aspect)
+
+    sides = range(step, 4 * max(size), step) if step else ()
+    allowed = [x for x in product(sides, sides) if math.prod(x) <= _MAX_GROWTH * math.prod(size)]
+    enough = 0.97 * max(map(height_used, [size, *allowed]))
+    if height_used(size) >= enough:
+        return size
+    return min((x for x in allowed if height_used(x) >= enough), key=math.prod)
 
 
 def letterbox(

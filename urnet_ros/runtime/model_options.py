@@ -6,13 +6,14 @@ from urnet_ros.utils.options import Options, option
 
 DEFAULT_MODEL = "urnet-t"
 AUTO = "auto"
+NO_GUIDE = "none"
 BACKEND_NAMES = ("cuda", "openvino", "onnxruntime", "torch")
 PRECISIONS = ("int8", "float16", "bfloat16", "float32")
 
 
 @dataclass(frozen=True)
 class ModelOptions(Options):
-    """The options of `Segmenter`, of the commands that run a model, and of the node."""
+    """The options of `Segmenter`."""
 
     model: str = option(DEFAULT_MODEL, "A shipped model's name, or the path of a weights file.")
     backend: str = option(
@@ -30,3 +31,14 @@ class ModelOptions(Options):
         items=("height", "width"),
     )
     label_set: str = option("", "Regroup the classes: a shipped label set's name, or a file.")
+
+
+@dataclass(frozen=True)
+class StreamOptions(ModelOptions):
+    """The options of `CameraStream`."""
+
+    guide: str = option(
+        "",
+        "The accurate model that corrects the fast one. Empty is the one that the model's file "
+        f"names; {NO_GUIDE} labels each frame by itself.",
+    )

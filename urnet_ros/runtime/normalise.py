@@ -14,7 +14,7 @@ class Normalisation:
     """How a model wants its input. `mean` and `std` are in the network's channel order.
 
     Metric depth enters as its logarithm, with holes at 0. Stretched depth is scaled to each
-    image's own range, near being dark; it suits data that has lost its unit.
+    image's own range, near being dark; it suits data that has no unit.
     """
 
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)

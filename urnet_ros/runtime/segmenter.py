@@ -2,10 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,14 +16,20 @@ from urnet_ros.labels.regrouping import load_regrouping
 from urnet_ros.labels.segmentation import Segmentation, validate_threshold
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends import open_backend
-from urnet_ros.runtime.backends.base import Program, check_overflow
-from urnet_ros.runtime.graph import ModelSource
-from urnet_ros.runtime.letterbox import Box, Size, letterbox
+from urnet_ros.runtime.backends.base import Backend, Program, check_overflow
+from urnet_ros.runtime.graph import ModelSource, Shape
+from urnet_ros.runtime.letterbox import Box, Size, fitted_size, letterbox
 from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions
+from urnet_ros.runtime.prediction import Prediction
 from urnet_ros.runtime.upsample import upsample_logits
+from urnet_ros.utils.parallel import batches, run_in_background
 
 INPUT_SIDES = range(32, 2049)
 _KEPT_PROGRAMS = 12  # enough for every batch size, or for multi-scale scoring
+_CACHE_LOAD_TIME = 0.5  # seconds
+_COMPILE_LOCK = threading.Lock()  # torch's tracer and CUDA's capture keep global state
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +66,9 @@ class Segmenter:
         engine = open_backend(self.source, chosen)
         self.backend, self.device, self.precision = engine.name, engine.device, engine.precision
         self.batch_size = engine.batch_size
-        self._compiled = lru_cache(_KEPT_PROGRAMS)(engine.compile)
+        self._compiled = lru_cache(_KEPT_PROGRAMS)(partial(_compile, engine))
+        self._compiling: dict[Size, futures.Future] = {}
+        self._input_step = 0 if any(chosen.input_size) else self.info.input_step
         self._lock = threading.Lock()
         self(np.zeros((*self.input_size, 3), np.uint8))
         logger.info("running %s", self.description)
@@ -71,7 +81,11 @@ class Segmenter:
     @property
     def description(self) -> str:
         """The model and what runs it, in one line."""
-        height, width = self.input_size
+        return self.describe()
+
+    def describe(self, size: Size | None = None) -> str:
+        """As `description`, at another input size."""
+        height, width = size or self.input_size
         engine = f"{self.backend} ({self.device}, {self.precision})"
         return f"{self.path.stem} at {width}x{height} on {engine}"
 
@@ -93,21 +107,51 @@ class Segmenter:
         rgbs: Sequence[np.ndarray],
         depths: Sequence[np.ndarray | None],
         threshold: float | None = None,
+        size: Size | None = None,
     ) -> list[Segmentation]:
-        """Label any number of frames, of any sizes, `batch_size` at a time."""
+        """Label any number of frames, of any sizes, `batch_size` at a time.
+
+        `threshold` and the input's `size` take the place of the segmenter's own.
+        """
         threshold = self.threshold if threshold is None else threshold
-        if len(rgbs) != len(depths):
-            raise ValueError(f"{len(rgbs)} colour and {len(depths)} depth images; expected pairs")
-        results: list[Segmentation] = []
-        for start in range(0, len(rgbs), self.batch_size):
-            chunk = slice(start, start + self.batch_size)
-            with self._lock:
-                program, boxes = self.prepare(rgbs[chunk], depths[chunk], self.input_size)
-                program.run()
-                for result in program.segmentations(boxes):
-                    check_overflow(result.confidence, self.precision)
-                    results.append(result.thresholded(threshold))
-        return results
+
+        def finish(program: Program, boxes: list[Box]) -> list[Segmentation]:
+            results = program.segmentations(boxes)
+            for result in results:
+                check_overflow(result.confidence, self.precision)
+            return [result.thresholded(threshold) for result in results]
+
+        return self._run(rgbs, depths, finish, size)
+
+    def predict(
+        self,
+        rgbs: Sequence[np.ndarray],
+        depths: Sequence[np.ndarray | None],
+        size: Size | None = None,
+    ) -> list[Prediction]:
+        """As `batch`, but stop at the low-resolution logits."""
+        return self._run(rgbs, depths, self._predictions, size)
+
+    def input_size_for(self, frame: Sequence[int], wait: bool = True) -> Size:
+        """The size at which a frame of this (height, width) enters the network.
+
+        A new size has to be compiled. Without `wait` that goes on in the background, and until
+        it is done this gives the model's own size.
+        """
+        size = fitted_size((frame[0], frame[1]), self.input_size, self._input_step)
+        if wait or size == self.input_size or self.backend == "cuda":  # which captures at once
+            return size
+        if size not in self._compiling:
+            self._compiling[size] = run_in_background(self._compiled, (1, *size))
+            futures.wait([self._compiling[size]], _CACHE_LOAD_TIME)
+        return size if self._compiling[size].done() else self.input_size
+
+    def compile_for(self, frame: Sequence[int]) -> Size:
+        """Compile now for frames of this (height, width), and give their input size."""
+        size = self.input_size_for(frame)
+        with self._lock:
+            self._compiled((1, *size))
+        return size
 
     def logits(
         self,
@@ -116,20 +160,45 @@ class Segmenter:
         input_size: Sequence[int] | None = None,
     ) -> np.ndarray:
         """Each class's logit at each pixel of the frame (float32 CxHxW), for any input size."""
-        size = self.input_size if input_size is None else _checked_size(input_size)
-        with self._lock:
-            program, (box,) = self.prepare([rgb], [depth], size)
-            program.run()
-            logits, confidence = program.scores()
-            check_overflow(confidence, self.precision)
-            return upsample_logits(logits[0], box)
+        size = None if input_size is None else _checked_size(input_size)
+        (prediction,) = self.predict([rgb], [depth], size)
+        return upsample_logits(prediction.logits, prediction.box)
+
+    def _run(
+        self,
+        rgbs: Sequence[np.ndarray],
+        depths: Sequence[np.ndarray | None],
+        finish: Callable[[Program, list[Box]], list[T]],
+        input_size: Size | None,
+    ) -> list[T]:
+        if len(rgbs) != len(depths):
+            raise ValueError(f"{len(rgbs)} colour and {len(depths)} depth images; expected pairs")
+        for pair in zip(rgbs, depths, strict=True):
+            validate_arrays(*pair)
+        results: list[T] = []
+        pairs = zip(rgbs, depths, strict=True)
+        for size, alike in groupby(
+            pairs, lambda pair: input_size or self.input_size_for(pair[0].shape)
+        ):
+            for chunk in batches(alike, self.batch_size):
+                with self._lock:
+                    program, boxes = self.prepare(
+                        [x[0] for x in chunk], [x[1] for x in chunk], size
+                    )
+                    program.run()
+                    results += finish(program, boxes)
+        return results
+
+    def _predictions(self, program: Program, boxes: list[Box]) -> list[Prediction]:
+        logits, confidence = program.scores()
+        check_overflow(confidence, self.precision)
+        return [Prediction(x.copy(), box) for x, box in zip(logits, boxes, strict=False)]
 
     def prepare(
         self, rgbs: Sequence[np.ndarray], depths: Sequence[np.ndarray | None], size: Size
     ) -> tuple[Program, list[Box]]:
         """A call's first stage: fill a program's input buffers. It takes no lock."""
         for rgb, depth in zip(rgbs, depths, strict=True):
-            validate_arrays(rgb, depth)
             if depth is not None:
                 require_same_size(rgb, depth)
         # Batches grow in powers of two, so that few programs are compiled.
@@ -137,6 +206,11 @@ class Segmenter:
         frames = zip(rgbs, depths, program.rgb, program.depth, strict=False)
         rule = self.info.normalisation
         return program, [letterbox(rgb, depth, rule, a, b) for rgb, depth, a, b in frames]
+
+
+def _compile(engine: Backend, shape: Shape) -> Program:
+    with _COMPILE_LOCK:
+        return engine.compile(shape)
 
 
 def _checked_size(size: Sequence[int]) -> Size:

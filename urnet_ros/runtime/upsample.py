@@ -13,7 +13,8 @@ from urnet_ros.runtime.letterbox import Box
 # Scores are fixed-point numbers with the class in their low byte; these bounds fit int32.
 _STEPS = 32  # interpolation steps between two samples
 _LOGIT_SCALE = 128
-_MAX_GAP = 30.0  # logits are clamped to this far below the best
+_PROBABILITY_SCALE = 2048
+_MAX_GAP = 30.0 * _LOGIT_SCALE  # scores are clamped to this far below the best
 
 
 class _Axis(NamedTuple):
@@ -44,10 +45,34 @@ def upsample_labels(logits: np.ndarray, box: Box) -> np.ndarray:
     Between four samples with the same argmax, that class wins everywhere. Only the cells on a
     boundary are interpolated, and only for the classes that win at their corners.
     """
-    rows, columns, count = logits.shape
+    best = logits.argmax(2).astype(np.uint8)
+    return _upsample_argmax(logits, best, (logits.shape[2], 1), _LOGIT_SCALE, box)
+
+
+def upsample_planes(
+    planes: np.ndarray, classes: np.ndarray, box: Box
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `upsample_labels` for the probabilities (Kxhxw) of some classes.
+
+    Also gives the best probability, hxw, from 0 to 255.
+    """
+    # Positive floats sort as their bits do, so one maximum finds both a value and its plane.
+    bits = planes.view(np.int32)
+    bits &= ~255
+    bits |= np.arange(len(planes), dtype=np.int32)[:, None, None]
+    top = bits.max(0)
+    indices = _upsample_argmax(planes, top.astype(np.uint8), (1, top.size), _PROBABILITY_SCALE, box)
+    labels = cv2.LUT(indices, np.resize(classes.astype(np.uint8), 256))
+    return labels, cv2.convertScaleAbs(top.view(np.float32), alpha=255)
+
+
+def _upsample_argmax(
+    values: np.ndarray, best: np.ndarray, strides: tuple[int, int], scale: int, box: Box
+) -> np.ndarray:
+    """`strides` are the steps in the flat `values` between two samples and two classes."""
+    rows, columns = best.shape
     top, left, height, width = box.on_grid((rows, columns))
     y, x = _axis(top, height, box.frame[0], rows), _axis(left, width, box.frame[1], columns)
-    best = logits.argmax(2).astype(np.uint8)
     corners = best.take(y.samples, 0).take(x.samples, 2).transpose(0, 2, 1, 3)
     corners = corners.reshape(4, len(y.samples[0]), -1)
     labels = corners[0].take(x.cell_of_pixel, 1).take(y.cell_of_pixel, 0)
@@ -56,8 +81,10 @@ def upsample_labels(logits: np.ndarray, box: Box) -> np.ndarray:
     row, column = np.divmod(cells, corners.shape[2])
     classes = corners.reshape(4, -1).take(cells, 1)
     samples = y.samples.take(row, 1)[:, None] * columns + x.samples.take(column, 1)
-    scores = logits.take(samples[:, :, None] * count + classes)
-    winners = _bilinear_argmax(scores, classes, y.weights.take(row, 1), x.weights.take(column, 1))
+    scores = values.take(samples[:, :, None] * strides[0] + classes * np.intp(strides[1]))
+    winners = _bilinear_argmax(
+        scores * scale, classes, y.weights.take(row, 1), x.weights.take(column, 1)
+    )
     pixels = (y.pixels.take(row, 1) * box.frame[1])[:, None] + x.pixels.take(column, 1)
     labels.ravel()[pixels] = winners
     return labels
@@ -68,7 +95,7 @@ def _bilinear_argmax(
 ) -> np.ndarray:
     """The argmax at each pixel of N cells, from the scores (2x2x4xN) of four classes (4xN)."""
     gaps = np.maximum(scores - scores.max(2, keepdims=True), -_MAX_GAP)
-    upper, lower = (gaps * _LOGIT_SCALE).astype(np.int32) << 8
+    upper, lower = gaps.astype(np.int32) << 8
     start, end = (upper * _STEPS)[:, None] + (lower - upper)[:, None] * y[:, None]
     pixels = (end - start)[:, None] * x[:, None]
     pixels += (start * _STEPS + classes)[:, None]

@@ -7,6 +7,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
+from pydantic import NonNegativeInt
 from safetensors import SafetensorError, safe_open
 
 from urnet_ros.labels.label_set import LabelSet
@@ -30,6 +31,9 @@ class ModelInfo:
     label_set: LabelSet
     normalisation: Normalisation = Normalisation()
     options: dict[str, Any] = field(default_factory=dict)
+    # If not 0, the input takes each frame's aspect ratio, with sides that are multiples of this.
+    input_step: int = 0
+    guides: dict[str, str] = field(default_factory=dict)  # the guide to run on "cpu" and on "gpu"
 
     def build(self) -> Network:
         """The described network, with random weights."""
@@ -46,6 +50,8 @@ class _Description(Schema, extra="ignore"):
     normalisation: Normalisation
     classes: tuple[str, ...]
     colors: tuple[tuple[int, ...], ...]
+    input_step: NonNegativeInt = 0
+    guides: dict[str, str] = {}
 
 
 def shipped() -> dict[str, Path]:
@@ -69,15 +75,8 @@ def save(path: Path, net: Network, info: ModelInfo) -> None:
     }
     if broken := [key for key, x in tensors.items() if not x.isfinite().all()]:
         raise ValueError(f"{path} not written: {broken[0]} is not finite in float16")
-    description = _Description(
-        format_version=FORMAT_VERSION,
-        architecture=info.architecture,
-        options=info.options,
-        input_size=info.input_size,
-        normalisation=info.normalisation,
-        classes=info.label_set.names,
-        colors=info.label_set.colors,
-    )
+    fields = vars(info) | {"classes": info.label_set.names, "colors": info.label_set.colors}
+    description = validate(_Description, fields | {"format_version": FORMAT_VERSION})
     with atomic_write([path]) as (temporary,):
         temporary.write_bytes(
             safetensors.torch.save(tensors, {_KEY: description.model_dump_json()})
@@ -104,10 +103,8 @@ def read_info(model: str | Path) -> ModelInfo:
         found = validate(_Description, content)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged or not a urnet_ros weights file: {error}") from error
-    label_set = LabelSet(found.classes, found.colors)
-    return ModelInfo(
-        found.architecture, found.input_size, label_set, found.normalisation, found.options
-    )
+    fields = {name: x for name, x in found if name not in ("format_version", "classes", "colors")}
+    return ModelInfo(label_set=LabelSet(found.classes, found.colors), **fields)
 
 
 def load(model: str | Path) -> tuple[Network, ModelInfo]:

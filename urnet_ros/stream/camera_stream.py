@@ -1,8 +1,11 @@
 """One camera's frames, labelled in order. The node, bag tools and benchmark each feed one."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +18,28 @@ from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND
 from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES, OVERLAY_OPACITY
 from urnet_ros.labels.segmentation import Segmentation, validate_threshold
-from urnet_ros.runtime.model_options import DEFAULT_MODEL
+from urnet_ros.runtime.letterbox import Size
+from urnet_ros.runtime.model_options import DEFAULT_MODEL, NO_GUIDE
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.stream.guide import Guide
+from urnet_ros.stream.guided import GuidedLabelling
 from urnet_ros.stream.scene import Scene
+from urnet_ros.utils.parallel import batches, prefetch
+
+_MAX_GAP = 3 * SECOND // 2
 
 
 class CameraStream:
     """Labels one camera's frames, and holds all that is remembered between them.
 
-    It starts afresh when time goes back or the resolution changes. Feed it from one thread.
+    It starts afresh when time goes back, after a gap, and when the resolution changes.
+    Feed it from one thread.
 
     Args:
         model: A model's name or file, or a `Segmenter` to share with other streams.
+        guide: The accurate model that corrects this one. Empty is the one that the model's file
+            names, and "none" labels each frame by itself, as `Segmenter` does.
+        live: Never wait for the guide or for a compilation. Results then depend on timing.
         calibration: The colour camera's, for the outputs that are in metres.
         threshold: As for `Segmenter`; by default a shared one's own.
         overlay_opacity: The weight of the class colours in `Scene.overlay`.
@@ -38,6 +51,8 @@ class CameraStream:
         self,
         model: str | Path | Segmenter = DEFAULT_MODEL,
         *,
+        guide: str | Path | None = "",
+        live: bool = False,
         calibration: Calibration | None = None,
         threshold: float | None = None,
         overlay_opacity: float = OVERLAY_OPACITY,
@@ -49,10 +64,14 @@ class CameraStream:
         elif options:
             raise ValueError(f"a shared Segmenter has its own {', '.join(options)}")
         self.segmenter, self.label_set = model, model.label_set
-        self.batch_size = model.batch_size
         self.calibration, self.overlay_opacity = calibration, overlay_opacity
         self.threshold = validate_threshold(model.threshold if threshold is None else threshold)
         self.mask_ids = self.label_set.mask_ids(mask_classes)
+        name = str(guide or "").strip() or model.info.guides.get(
+            "gpu" if model.device.startswith("cuda") else "cpu", NO_GUIDE
+        )
+        self.guide = None if name.lower() == NO_GUIDE else Guide(name, model, live)
+        self._live, self._network_thread = live, ThreadPoolExecutor(1, "network")
         self.reset()
 
     @property
@@ -60,10 +79,31 @@ class CameraStream:
         """The class names; a label is an index into them."""
         return list(self.label_set.names)
 
+    @property
+    def description(self) -> str:
+        """The model, its guide and what runs them, in one line."""
+        segmenter, last = self.segmenter, self._last
+        size = segmenter.input_size_for(last.rgb.shape, not self._live) if last else None
+        model = segmenter.describe(size)
+        return f"{model}, guided by {self.guide.description}" if self.guide else model
+
     def reset(self) -> None:
         """Forget all earlier frames."""
         self.frames = 0  # labelled since the last reset
         self._last: Frame | None = None
+        self._guided = self.guide and GuidedLabelling(self.guide)
+
+    def warm_up(self, size: Size) -> None:
+        """Load and compile now all that frames of this (height, width) need."""
+        self.segmenter.compile_for(size)
+        if self.guide:
+            self.guide.warm_up(size)
+
+    def close(self) -> None:
+        """Free the guide and end the threads."""
+        self._network_thread.shutdown(wait=False)
+        if self.guide:
+            self.guide.close()
 
     def __call__(
         self,
@@ -77,18 +117,47 @@ class CameraStream:
         depth = np.zeros(rgb.shape[:2], np.uint16) if depth is None else depth
         frame = check(rgb, depth, CameraSetup(calibration or self.calibration))
         nanoseconds = time.monotonic_ns() if stamp is None else round(stamp * SECOND)
-        return self.label([replace(frame, stamp=nanoseconds)])[0]
+        return self.label_one(replace(frame, stamp=nanoseconds))
 
-    def label(self, frames: Sequence[Frame]) -> list[Scene]:
-        """Label the next frames, which `check` has passed. On a GPU they run as a batch."""
+    def label(self, frames: Iterable[Frame]) -> Iterator[Scene]:
+        """Label a recording's frames, which `check` has passed.
+
+        The network runs ahead on a thread of its own, and on a GPU in batches.
+        """
+        inferred = prefetch(map(self._infer, batches(frames, self.segmenter.batch_size)), ahead=2)
+        for frame, result in chain.from_iterable(inferred):
+            size = self.segmenter.input_size_for(frame.rgb.shape)
+            yield self._advance(frame, size, lambda result=result: result)  # type: ignore[misc]
+
+    def label_one(self, frame: Frame) -> Scene:
+        """Label the next frame, which `check` has passed."""
+        size = self.segmenter.input_size_for(frame.rgb.shape, wait=not self._live)
+        infer = partial(self._infer, [frame], size)
+        if self.guide:  # Optical flow runs on this thread meanwhile.
+            infer = self._network_thread.submit(infer).result  # type: ignore[assignment]
+        return self._advance(frame, size, lambda: infer()[0][1])
+
+    def _infer(self, frames: list[Frame], size: Size | None = None) -> list[tuple[Frame, Any]]:
+        """Run the network, which remembers nothing. With a guide, stop at the logits."""
         rgbs, depths = [frame.rgb for frame in frames], [frame.depth for frame in frames]
-        results = self.segmenter.batch(rgbs, depths, threshold=0.0)
-        return [self._advance(*each) for each in zip(frames, results, strict=True)]
+        if self.guide:
+            return list(zip(frames, self.segmenter.predict(rgbs, depths, size), strict=True))
+        return list(
+            zip(frames, self.segmenter.batch(rgbs, depths, threshold=0.0, size=size), strict=True)
+        )
 
-    def _advance(self, frame: Frame, result: Segmentation) -> Scene:
+    def _advance(self, frame: Frame, size: Size, inferred: Callable[[], Any]) -> Scene:
         last = self._last
-        if last and (frame.stamp < last.stamp or frame.rgb.shape != last.rgb.shape):
+        if last and not (
+            0 <= frame.stamp - last.stamp <= _MAX_GAP and frame.rgb.shape == last.rgb.shape
+        ):
             self.reset()
         self._last, self.frames = frame, self.frames + 1
+        return self.scene(
+            frame, self._guided(frame, size, inferred) if self._guided else inferred()
+        )
+
+    def scene(self, frame: Frame, result: Segmentation) -> Scene:
+        """Put a frame's labels under this stream's threshold and drawing options."""
         result = result.thresholded(self.threshold)
         return Scene(frame, result, self.label_set, self.overlay_opacity, self.mask_ids)

@@ -103,7 +103,7 @@ OUTPUTS = (
     Output(
         "mask/camera_info",
         CAMERA_INFO,
-        lambda x: camera_info_fields(x.camera),
+        lambda x: camera_info_fields(x.calibration),
         needs_calibration=True,
     ),
     Output("summary", "urnet_ros/msg/SceneSummary", _summary),

@@ -56,7 +56,7 @@ class Scene:
         return self.segmentation.confidence
 
     @property
-    def camera(self) -> Calibration:
+    def calibration(self) -> Calibration:
         """The colour camera's calibration, at this frame's size."""
         if self.frame.calibration is None:
             raise ValueError("this output needs the colour camera's calibration")
@@ -80,7 +80,7 @@ class Scene:
     def points(self) -> np.ndarray:
         """Give one `POINT` for each pixel, HxW, with NaN coordinates in the holes."""
         height, width = self.frame.depth.shape
-        ray_x, ray_y = self.camera.rays()
+        ray_x, ray_y = self.calibration.rays()
         words = np.empty((height, width, POINT.itemsize // 4), np.float32)
         rows, result = max(1, _BAND // width), self.segmentation
         for top in range(0, height, rows):
@@ -113,7 +113,7 @@ class Scene:
         scratch = np.empty_like(z)  # shared, since fresh pages cost more than the sums do
         centroids = np.full((UNLABELLED + 1, 3), np.nan)
         if self.frame.calibration is not None:
-            ray_x, ray_y = self.camera.rays()
+            ray_x, ray_y = self.calibration.rays()
             run_x, run_z = by_run(np.multiply(z, ray_x, out=scratch)), by_run(z)
             sums = run_x, run_z * ray_y[starts // labels.shape[1], 0], run_z
             readings = by_class(by_run(np.greater(z, 0, out=scratch)))[:, None]

@@ -33,7 +33,7 @@ def init_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
                 f"init {recipe.init} is a {old_info.architecture}, not a {info.architecture}"
             )
         _load_matching(net, info.label_set, old, old_info.label_set)
-        info = replace(info, normalisation=old_info.normalisation)
+        info = replace(info, normalisation=old_info.normalisation, input_step=old_info.input_step)
     if not dataset.metric and info.normalisation.depth == "metric":
         log.info("The depth is not metric, so the model will use per-image min-max normalisation")
         info = replace(info, normalisation=STRETCHED)

@@ -39,7 +39,7 @@ def _move(source: Path, target: Path) -> None:
     if source.is_file():
         with source.open("rb+") as file:  # or a power cut could leave an empty file in its place
             os.fsync(file.fileno())
-    if target.exists() and (source.is_dir() or target.is_dir()):
+    if target.exists() and source.is_dir():
         target.rename(Path(tempfile.mkdtemp(dir=source.parent)) / target.name)
     source.replace(target)
 

@@ -48,7 +48,10 @@ class Options:
 def _validated(declared: Field, value: Any) -> Any:
     name, rules = declared.name, declared.metadata
     if not isinstance(declared.default, tuple):
-        return None if value is None is declared.default else _scalar(declared, value)
+        if value is None is declared.default:
+            return None
+        is_empty = isinstance(value, str) and not value.strip() and rules["kind"] is str
+        return declared.default if is_empty else _scalar(declared, value)
     if isinstance(value, str):
         is_number = rules["kind"] is int
         value = [int(x) if is_number and x.strip().isdecimal() else x for x in value.split(",")]
@@ -72,7 +75,7 @@ def _scalar(declared: Field, value: Any) -> Any:
         value = value.strip()
     if "choices" in rules:
         choices = {str(choice).lower(): choice for choice in rules["choices"]}
-        if (key := str(declared.default if value == "" else value).lower()) not in choices:
+        if (key := str(value).lower()) not in choices:
             listed = ", ".join(map(str, rules["choices"]))
             raise ValueError(f"{name} is {value!r}; expected one of {listed}")
         return choices[key]

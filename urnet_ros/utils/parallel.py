@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from os import cpu_count
@@ -38,6 +38,14 @@ def parallel_map(function: Callable[[T], U], items: Iterable[T]) -> Generator[U,
         submitted = (pool.submit(function, item) for item in items)
         with closing(prefetch(submitted, 2 * _WORKERS)) as futures:
             yield from (future.result() for future in futures)
+
+
+def run_in_background(function: Callable[..., U], *arguments: Any) -> Future[U]:
+    """Call a function on a thread of its own. The interpreter waits for it before it exits."""
+    pool = ThreadPoolExecutor(1, "background")
+    future = pool.submit(function, *arguments)
+    pool.shutdown(wait=False)
+    return future
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -19,15 +19,15 @@ from urnet_ros.stream.outputs import OUTPUTS
 def red_as_labels(fail_at=None):
     """A stand-in for the Segmenter, whose labels say which frame they came from."""
 
-    def batch(rgbs, depths, threshold):
+    def batch(rgbs, depths, **_):
         if any(rgb[0, 0, 0] == fail_at for rgb in rgbs):
             raise KeyboardInterrupt
         return [Segmentation(rgb[..., 0].copy(), rgb[..., 1].copy()) for rgb in rgbs]
 
     classes = LabelSet.from_names(["person", *"abcde"])
-    return CameraStream(
-        SimpleNamespace(batch=batch, batch_size=4, label_set=classes, threshold=0.0)
-    )
+    methods = dict.fromkeys(["compile_for", "input_size_for", "describe"], lambda *_: "stand-in")
+    model = SimpleNamespace(batch=batch, batch_size=4, label_set=classes, threshold=0.0, **methods)
+    return CameraStream(model, guide="none")
 
 
 def label(source, target, format="bag", segmenter=red_as_labels, **options):

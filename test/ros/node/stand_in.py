@@ -27,7 +27,13 @@ class StandIn:
         self.model, self.calls = model, 0
         time.sleep(3600 if model == "never_loads" else 0)
 
-    def batch(self, rgbs, depths, threshold):
+    def input_size_for(self, *_, **__):
+        return None
+
+    def describe(self, _size):
+        return self.description
+
+    def batch(self, rgbs, depths, **_):
         return list(map(self, rgbs, depths))
 
     def __call__(self, rgb, depth):
@@ -40,4 +46,4 @@ class StandIn:
 
 
 if __name__ == "__main__":
-    sys.exit(run(lambda model, **_: CameraStream(StandIn(model))))
+    sys.exit(run(lambda model, **_: CameraStream(StandIn(model), guide="none")))

@@ -74,6 +74,9 @@ CASES = {
     "stale 16:9 calibration": Case(
         100, cameras={"color": Calibration(128, 72, 90, 90, 64, 36), "depth": COLOR}
     ),
+    "two 16:9 lenses": Case(
+        "Unaligned depth", cameras={"color": COLOR.resized(64, 36), "depth": WIDER.resized(64, 36)}
+    ),
     "float millimetres": Case("Wrong depth unit", flat(1124, np.float32)),
     "a picture of depth": Case("Wrong depth unit", (255 * RAMP).astype(np.uint16)),
     "another unit, stated": Case(100, flat(5620), scale=0.0002),
@@ -94,7 +97,7 @@ def outcome(run):
 
 
 def seen(frame):
-    return CameraStream(StandIn("sound")).label([frame])[0].confidence
+    return CameraStream(StandIn("sound"), guide="none").label_one(frame).confidence
 
 
 def transform_fields(case):
@@ -171,7 +174,7 @@ def test_the_benchmark(case, folder):
 
 @pytest.mark.parametrize("name", [x for x in CASES if not (CASES[x].cameras or CASES[x].scale)])
 def test_python(name):
-    stream, case = CameraStream(StandIn("sound")), CASES[name]
+    stream, case = CameraStream(StandIn("sound"), guide="none"), CASES[name]
     assert outcome(lambda: stream(RGB, case.depth, 0).confidence) == case.outcome
 
 

@@ -1,1 +1,1 @@
-"""One module for each `urnet` command, each with a click command named `command`."""
+"""The `urnet` commands: a module for each, and one for the papers' four."""

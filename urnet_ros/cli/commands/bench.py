@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
-from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.model_options import ModelOptions, StreamOptions
 
 
 @click.command()
@@ -30,6 +30,7 @@ from urnet_ros.runtime.model_options import ModelOptions
 @click.option(
     "--seconds", type=click.FloatRange(0.1), default=5.0, help="Of each of the node's trials."
 )
+@shared.options_from(StreamOptions, "guide")
 @shared.json_file
 @shared.overwrite
 def command(
@@ -53,7 +54,7 @@ def command(
 
     if json_file:
         check_free(json_file, overwrite)
-    images, options = bench_frames(frames), ModelOptions.pick(given)
+    images, options = bench_frames(frames), StreamOptions.pick(given)
     report: dict[str, Any] = {"hardware": hardware()}
     print("; ".join(f"{name}: {value}" for name, value in report["hardware"].items()))
     if given["node"]:

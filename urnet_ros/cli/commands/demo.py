@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
-from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.model_options import StreamOptions
 
 
 @click.command()
-@shared.output("The picture to write.", "demo.png")
-@shared.options_from(ModelOptions, "model", "backend", "device", "threads")
+@shared.output("The picture to write.", "demo.png", dir_okay=False)
+@shared.options_from(StreamOptions, "model", "guide", "backend", "device", "threads")
 @click.option(
     "--seconds", type=click.FloatRange(0.1), default=5.0, help="How long to measure the rate."
 )

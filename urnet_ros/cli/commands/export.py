@@ -10,7 +10,7 @@ from urnet_ros.runtime.model_options import ModelOptions
 
 
 @click.command()
-@shared.output("The folder to write into.", "export")
+@shared.output("The folder to write into.", "export", file_okay=False)
 @shared.options_from(ModelOptions, "model", "input_size", "label_set")
 @click.option(
     "--format", "formats", multiple=True, help="onnx or openvino; may be repeated. Default: both."

@@ -8,7 +8,7 @@ import click
 from urnet_ros.cli import shared_options as shared
 from urnet_ros.cli.tables import print_summary
 from urnet_ros.data.recording import ReadOptions
-from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.model_options import StreamOptions
 
 
 @click.command()
@@ -37,7 +37,7 @@ def command(
     from urnet_ros.ros.clients.replay import Playback, node_parameters, replay
     from urnet_ros.ros.clients.session import client_session, node_session
 
-    playback = Playback(ModelOptions.pick(given), given["rate"], given["wait"])
+    playback = Playback(StreamOptions.pick(given), given["rate"], given["wait"])
     recording = BagRecording(Bag(bag), ReadOptions.pick(given | {"find_truth": True}))
     parameters = node_parameters(playback.model, given["threshold"])
     with result_files(json_file, report, given["overwrite"], recording.inputs) as save:

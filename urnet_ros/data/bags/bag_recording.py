@@ -20,7 +20,7 @@ from urnet_ros.data.bags.ground_truth import TruthStream, truth_classes
 from urnet_ros.data.bags.metadata import METADATA
 from urnet_ros.data.bags.reader import Bag, Record, deserialize
 from urnet_ros.data.bags.topics import choose_topics, static_tf_topics
-from urnet_ros.data.recording import FIRST_FRAMES, Loader, ReadOptions, Recording
+from urnet_ros.data.recording import Loader, ReadOptions, Recording
 from urnet_ros.utils.errors import error_prefix
 
 logger = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ _REMEDIES = Remedies(
     "align_depth.enable:=true), or both camera_info topics and /tf_static",
     depth_scale="If so, pass --depth-scale 0.001",
 )
+_FRAMES_FOR_RATE = 15
 _MILLISECOND = SECOND / 1000
 _VIEWER_STAMP_GAP = 0.2  # Its two sensors run free, so the pairer's half a frame is the only limit.
 
@@ -146,7 +147,7 @@ class BagRecording(Recording):
             frame = decode_and_check(pair, setup)
         for role, error in self._tracker.errors.items():
             logger.warning("warning: the %s camera_info is ignored: %s", role, error)
-        if not (setup.color and setup.depth) and frame.frame_id != pair.depth.header.frame_id:
+        if not (frame.calibration and setup.depth) and frame.frame_id != pair.depth.header.frame_id:
             logger.warning(
                 "warning: colour is in the frame '%s' and depth in '%s', and without both "
                 "calibrations their alignment cannot be checked",
@@ -156,7 +157,7 @@ class BagRecording(Recording):
 
     def _first_rate(self) -> float:
         """Estimate the colour camera's rate from its first frames."""
-        first = islice(self.bag.records([self.topics.color]), FIRST_FRAMES)
+        first = islice(self.bag.records([self.topics.color]), _FRAMES_FOR_RATE)
         steps = np.diff([record.time for record in first])
         return float(SECOND / steps.mean()) if steps.any() else 0.0
 

@@ -27,7 +27,7 @@ from urnet_ros.nets import ARCHITECTURES
 from urnet_ros.runtime import backends, weights
 from urnet_ros.runtime.backends.base import PrecisionError
 from urnet_ros.runtime.letterbox import Size
-from urnet_ros.runtime.model_options import AUTO, PRECISIONS, ModelOptions
+from urnet_ros.runtime.model_options import AUTO, NO_GUIDE, PRECISIONS, ModelOptions
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.parallel import with_progress
@@ -83,14 +83,16 @@ class Suite:
 
     def _compare(self, path: Path, trained: bool, size: Size) -> Iterator[BenchRow]:
         segmenters = self._segmenters(path, size)
-        subjects: list[Any] = [Stages(CameraStream(segmenter)) for segmenter in segmenters]
+        runners: list[Any] = [
+            Stages(CameraStream(segmenter, guide=NO_GUIDE)) for segmenter in segmenters
+        ]
         device = segmenters[0].device if segmenters[0].device.startswith("cuda") else "cpu"
         if self.options.threads:
             torch.set_num_threads(self.options.threads)
         if self.baseline:
-            subjects.append(Baseline(path, size, device))
+            runners.append(Baseline(path, size, device))
         timings = measure(
-            subjects, self.frames, self.runs, lambda x: with_progress(x, len(x), "Timing")
+            runners, self.frames, self.runs, lambda x: with_progress(x, len(x), "Timing")
         )
         eager = timings[-1]["call"].median if self.baseline else None
         if eager:
@@ -124,7 +126,9 @@ class Suite:
 
 def _score(segmenter: Segmenter, data: Path) -> float | None:
     recording = open_source(data, "val", ReadOptions())
-    return evaluate(recording, CameraStream(segmenter), EvalOptions()).summary.get("miou")
+    return evaluate(recording, CameraStream(segmenter, guide=NO_GUIDE), EvalOptions()).summary.get(
+        "miou"
+    )
 
 
 def bench_frames(source: Path | None) -> list[Frame]:

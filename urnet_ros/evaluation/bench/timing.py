@@ -23,9 +23,9 @@ from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.stream.camera_stream import CameraStream
 
 CALL = ("prepare", "network", "finish")  # the stages of a Segmenter call
-_BURST = 5  # frames that one subject runs before the next one's turn
+_FRAMES_PER_TURN = 5  # frames that one runner runs before the next one's turn
 
-Subject = Callable[[Frame], Iterator[str]]
+Runner = Callable[[Frame], Iterator[str]]
 """Processes a frame, and yields each stage's name as that stage ends."""
 
 
@@ -67,7 +67,7 @@ class Stages:
         yield ""
         frame = decode_and_check(pair, CameraSetup(frame.calibration))
         yield "decode"
-        (scene,) = self._stream.label([frame])
+        scene = self._stream.label_one(frame)
         yield "stream"
         scene.overlay()
         yield "overlay"
@@ -103,26 +103,26 @@ class Baseline:
 
 
 def measure(
-    subjects: Sequence[Subject],
+    runners: Sequence[Runner],
     frames: Sequence[Frame],
     runs: int,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> list[dict[str, Timing]]:
-    """Time each subject's stages. They take turns, so that a machine's drift hits all alike."""
-    seconds: list[dict[str, list[float]]] = [defaultdict(list) for _ in subjects]
-    for first in progress(range(0, runs, _BURST)):
-        for subject, record in zip(subjects, seconds, strict=True):
-            _time(subject, frames[first % len(frames)])  # Warms what the last subject evicted.
-            for run in range(first, min(first + _BURST, runs)):
-                for stage, taken in _time(subject, frames[run % len(frames)]).items():
+    """Time each runner's stages. They take turns, so that a machine's drift hits all alike."""
+    seconds: list[dict[str, list[float]]] = [defaultdict(list) for _ in runners]
+    for first in progress(range(0, runs, _FRAMES_PER_TURN)):
+        for runner, record in zip(runners, seconds, strict=True):
+            _time(runner, frames[first % len(frames)])  # Warms what the last runner evicted.
+            for run in range(first, min(first + _FRAMES_PER_TURN, runs)):
+                for stage, taken in _time(runner, frames[run % len(frames)]).items():
                     record[stage].append(taken)
     return [{stage: Timing.of(taken) for stage, taken in record.items()} for record in seconds]
 
 
-def _time(subject: Subject, frame: Frame) -> dict[str, float]:
+def _time(runner: Runner, frame: Frame) -> dict[str, float]:
     seconds = {}
     start = time.perf_counter()
-    for stage in subject(frame):
+    for stage in runner(frame):
         seconds[stage] = time.perf_counter() - start
         start = time.perf_counter()
     seconds.pop("", None)

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from urnet_ros.ros.clients.camera_publisher import StillCamera, serialised_stamp
 from urnet_ros.ros.clients.session import Session, node_session
 from urnet_ros.ros.messages import message_class
 from urnet_ros.runtime.letterbox import Size
+from urnet_ros.runtime.model_options import NO_GUIDE, ModelOptions
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.stream.outputs import OUTPUTS, Output
@@ -55,8 +56,8 @@ class NodeTiming:
 def time_node(
     frame: Frame, options: Mapping[str, Any], seconds: float, sizes: Sequence[Size] = CAMERAS
 ) -> NodeTiming:
-    """Play a frame at each size to a node; `options` are the Segmenter's."""
-    segmenter = Segmenter(**options)
+    """Play a frame at each size to a node; `options` are its parameters."""
+    segmenter = Segmenter(**asdict(ModelOptions.pick(options)))
     began = time.monotonic()
     with node_session(options) as session:
         client = _Client(session, frame)
@@ -71,7 +72,7 @@ def time_node(
 def _time_camera(
     client: "_Client", segmenter: Segmenter, frame: Frame, seconds: float
 ) -> CameraTiming:
-    call = measure([Stages(CameraStream(segmenter))], [frame], 50)[0]["call"]
+    call = measure([Stages(CameraStream(segmenter, guide=NO_GUIDE))], [frame], 50)[0]["call"]
     rate = min(CAMERA_RATE, 500 / call.median)
     client.camera.show(frame)
     with client.listening(OUTPUTS[:1]):

@@ -48,8 +48,8 @@ def node_parameters(model: ModelOptions, threshold: float) -> dict[str, Any]:
 
 def replay(session: Session, recording: BagRecording, playback: Playback) -> Evaluation:
     """Play the bag; score afterwards, so that scoring takes no processor time from the node."""
-    with tempfile.TemporaryFile() as spool:
-        player, received = BagPlayer(session, recording), _OutputRecorder(session, spool)
+    with tempfile.TemporaryFile() as file:
+        player, received = BagPlayer(session, recording), _OutputRecorder(session, file)
         node = NodeStatus(session)
         session.set_parameters(player.node_parameters())
         if not session.spin(
@@ -105,8 +105,8 @@ def replay(session: Session, recording: BagRecording, playback: Playback) -> Eva
 class _OutputRecorder:
     """Keeps the node's outputs on disk, by stamp, with the time at which each arrived."""
 
-    def __init__(self, session: Session, spool: IO[bytes]) -> None:
-        self._spool, self._client = spool, session.client
+    def __init__(self, session: Session, file: IO[bytes]) -> None:
+        self._file, self._client = file, session.client
         self._stored: dict[tuple[str, int], deque[tuple[float, int, int]]] = defaultdict(deque)
         subscribe = session.client.create_subscription
         self._topics = [
@@ -128,12 +128,12 @@ class _OutputRecorder:
         return Segmentation(*(self._read(*entry[1:]) for entry in entries)), entries[0][0]
 
     def _read(self, start: int, size: int) -> np.ndarray:
-        self._spool.seek(start)
-        return decode_labels(deserialize(IMAGE, zstandard.decompress(self._spool.read(size))))
+        self._file.seek(start)
+        return decode_labels(deserialize(IMAGE, zstandard.decompress(self._file.read(size))))
 
     def _store(self, name: str, data: bytes) -> None:
-        arrival, start = time.monotonic(), self._spool.tell()
-        size = self._spool.write(zstandard.compress(data, level=-1))
+        arrival, start = time.monotonic(), self._file.tell()
+        size = self._file.write(zstandard.compress(data, level=-1))
         self._stored[name, serialised_stamp(data)].append((arrival, start, size))
 
 

@@ -14,7 +14,11 @@ _ALIGN = (
     "Turn on the driver's alignment (RealSense: align_depth.enable:=true; "
     "Orbbec: depth_registration:=true) and remap depth/image to the aligned topic."
 )
-REMEDIES = Remedies(alignment=_ALIGN, depth_scale="Set depth_scale to the metres in one unit.")
+REMEDIES = Remedies(
+    alignment=f"{_ALIGN} Or give the node both camera_info topics and /tf_static, with tf2_msgs "
+    "installed.",
+    depth_scale="Set depth_scale to the metres in one unit.",
+)
 _TRANSPORT = (
     "With Fast DDS, give the camera driver the profile config/fastdds_shm.xml; "
     "over a network, use the compressed transports."
@@ -52,12 +56,14 @@ def diagnose(
 ) -> list[Diagnostic]:
     """Examine the colour and the depth topic, then their stamps."""
     if silent := [status for status in statuses if status.silence > SILENCE_TIMEOUT]:
-        return [_why_silent(status, image_topics) for status in silent]
+        return [_diagnose_silence(status, image_topics) for status in silent]
     streams = list(zip(statuses, (pairer.color, pairer.depth), strict=True))
-    if stuck := [_stuck(status, s) for status, s in streams if s.repeats >= _STUCK_AFTER]:
+    if stuck := [
+        _diagnose_stuck_stamps(status, s) for status, s in streams if s.repeats >= _STUCK_AFTER
+    ]:
         return stuck
-    lost = [_lost(status, s) for status, s in streams if s.lost_share() > _LOST_SHARE]
-    diagnostics = [*_offset(pairer, pair_silence), *lost]
+    lost = [_diagnose_losses(status, s) for status, s in streams if s.lost_share() > _LOST_SHARE]
+    diagnostics = [*_diagnose_offset(pairer, pair_silence), *lost]
     # A stream that has just fallen silent gets its own diagnostic in a moment.
     both_flow = all(status.silence < SILENCE_TIMEOUT / 2 for status in statuses)
     if (
@@ -70,7 +76,7 @@ def diagnose(
     return diagnostics
 
 
-def _why_silent(status: TopicStatus, image_topics: Sequence[str]) -> Diagnostic:
+def _diagnose_silence(status: TopicStatus, image_topics: Sequence[str]) -> Diagnostic:
     topic = f"the {status.role} topic {status.topic}"
     publishers = [x for x in status.publishers if x.type == status.type]
     if not status.publishers:
@@ -111,7 +117,7 @@ def _no_publisher(status: TopicStatus, image_topics: Sequence[str]) -> Diagnosti
     )
 
 
-def _stuck(status: TopicStatus, queue: InputQueue) -> Diagnostic:
+def _diagnose_stuck_stamps(status: TopicStatus, queue: InputQueue) -> Diagnostic:
     return Diagnostic(
         "Stamps do not advance",
         f"{queue.repeats + 1} frames in a row on {status.topic} have the same stamp. "
@@ -119,7 +125,7 @@ def _stuck(status: TopicStatus, queue: InputQueue) -> Diagnostic:
     )
 
 
-def _lost(status: TopicStatus, queue: InputQueue) -> Diagnostic:
+def _diagnose_losses(status: TopicStatus, queue: InputQueue) -> Diagnostic:
     return Diagnostic(
         "Frames lost in transport",
         f"by their stamps, {queue.lost_share():.0%} of the frames on {status.topic} never arrive. "
@@ -128,7 +134,7 @@ def _lost(status: TopicStatus, queue: InputQueue) -> Diagnostic:
     )
 
 
-def _offset(pairer: Pairer, pair_silence: float) -> Iterator[Diagnostic]:
+def _diagnose_offset(pairer: Pairer, pair_silence: float) -> Iterator[Diagnostic]:
     """Report an offset that prevents pairs, or that favours the wrong partner."""
     offset = pairer.measured_offset()
     if offset is None:

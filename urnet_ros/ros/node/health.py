@@ -1,5 +1,6 @@
 """Tell /diagnostics and the log how the node is doing."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 
@@ -104,6 +105,8 @@ def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Diagnostic]:
         topic = inputs.infos["color"].topic
         detail = f"{', '.join(waiting)} must wait for {topic}: {why}. Remap color/camera_info."
         yield Diagnostic("No calibration", detail, is_error=bool(blocked))
+    if pipeline.stream.guide and pipeline.stream.guide.failure:
+        yield pipeline.stream.guide.failure
     if "mask" in names and not pipeline.stream.mask_ids:
         yield Diagnostic("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)
 
@@ -114,10 +117,15 @@ def _figures(pipeline: Pipeline, now: float) -> dict[str, str]:
         return f"{scale * values[int(share * len(values))]:.{digits}f}" if values else ""
 
     offset, statistics = pipeline.pairer.measured_offset(), pipeline.statistics
-    segmenter, images = pipeline.stream.segmenter, pipeline.inputs.images
+    stream, images = pipeline.stream, pipeline.inputs.images
+    guide_age, guide_rate = (
+        stream.guide.activity() if stream.guide and statistics.delay.rate(now) else (math.inf, 0.0)
+    )
     return {
-        "backend": segmenter.backend,
-        "model": segmenter.description,
+        "backend": stream.segmenter.backend,
+        "model": stream.description,
+        "guide_rate_hz": f"{guide_rate:.1f}",
+        "guide_age_ms": f"{1000 * guide_age:.0f}" if guide_age < math.inf else "",
         "color_rate_hz": f"{images['color'].meter.rate(now):.1f}",
         "depth_rate_hz": f"{images['depth'].meter.rate(now):.1f}",
         "output_rate_hz": f"{statistics.delay.rate(now):.1f}",

@@ -17,7 +17,7 @@ from urnet_ros.ros.node.parameters import declare_settings
 from urnet_ros.ros.node.pipeline import Pipeline
 from urnet_ros.ros.node.publishers import Publishers
 from urnet_ros.ros.node.settings import PARAMETERS
-from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.model_options import StreamOptions
 
 if TYPE_CHECKING:
     from urnet_ros.stream.camera_stream import CameraStream
@@ -74,7 +74,8 @@ class SegmentNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         """Free the model and withdraw the outputs."""
         if self._configured and not self.worker_is_hung:
-            self._configured[1].close()
+            for part in self._configured:
+                part.close()
             self._configured = None
         return TransitionCallbackReturn.SUCCESS
 
@@ -96,7 +97,7 @@ class SegmentNode(LifecycleNode):
 
     def _configure(self) -> None:
         self.get_logger().info(f"Loading {self.settings.model}")
-        stream = self._make_stream(**asdict(ModelOptions.pick(vars(self.settings))))
+        stream = self._make_stream(live=True, **asdict(StreamOptions.pick(vars(self.settings))))
         stream.label_set.mask_ids(self.settings.mask_classes)
         stream.segmenter(np.zeros((480, 640, 3), np.uint8), np.full((480, 640), 1000, np.uint16))
         self._configured = stream, Publishers(self)
@@ -108,7 +109,7 @@ class SegmentNode(LifecycleNode):
         self._pipeline = pipeline = Pipeline(self, self.settings, stream, publishers)
         publishers.latch(stream.label_set, self.settings.confidence_threshold)
         topics = " and ".join(image.topic for image in pipeline.inputs.images.values())
-        self.get_logger().info(f"Ready: {stream.segmenter.description}, for {topics}")
+        self.get_logger().info(f"Ready: {stream.description}, for {topics}")
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {p.name: p.value for p in parameters if p.name in PARAMETERS}

@@ -12,6 +12,7 @@ WINDOW = 3.0
 """Seconds that count as recent."""
 
 _REPEAT_AFTER = 10.0
+_LOGGED_ONCE = "Guide is off"  # It lasts until the node is configured again.
 _MAX_EVENTS = 1000
 _MAX_DIAGNOSTICS = 4
 
@@ -95,7 +96,11 @@ class Throttle:
 
     def due(self, now: float, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Give those of the diagnostics that have not been logged recently."""
-        self._logged = {kind: at for kind, at in self._logged.items() if now - at < _REPEAT_AFTER}
+        self._logged = {
+            kind: at
+            for kind, at in self._logged.items()
+            if now - at < _REPEAT_AFTER or kind.startswith(_LOGGED_ONCE)
+        }
         due = [diagnostic for diagnostic in diagnostics if _kind(diagnostic) not in self._logged]
         self._logged.update(dict.fromkeys(map(_kind, due), now))
         return due

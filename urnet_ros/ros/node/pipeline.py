@@ -57,8 +57,7 @@ class Pipeline:
             return
         self.statistics.add_checked(started, frame)
         if outputs := self._outputs_for(frame):
-            (scene,) = self.stream.label([frame])
-            self._publish(scene, pair.color.header, outputs)
+            self._publish(self.stream.label_one(frame), pair.color.header, outputs)
             self.statistics.processing.add(time.monotonic(), time.monotonic() - started)
 
     def _outputs_for(self, frame: Frame) -> list[Output]:

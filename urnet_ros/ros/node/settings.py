@@ -7,12 +7,12 @@ from dataclasses import dataclass, fields
 
 from urnet_ros.camera.camera_options import CameraOptions
 from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES, OVERLAY_OPACITY
-from urnet_ros.runtime.model_options import AUTO, ModelOptions
+from urnet_ros.runtime.model_options import AUTO, StreamOptions
 from urnet_ros.utils.options import option
 
 
 @dataclass(frozen=True)
-class NodeSettings(CameraOptions, ModelOptions):
+class NodeSettings(CameraOptions, StreamOptions):
     """One field for each parameter."""
 
     color_transport: str = option(

@@ -2,8 +2,9 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,9 @@ from rclpy.signals import SignalHandlerOptions
 from urnet_ros.ros.node.lifecycle import SegmentNode
 from urnet_ros.ros.transport import shared_memory_environment
 from urnet_ros.utils.allocator import reuse_buffers
+from urnet_ros.utils.parallel import run_in_background
+
+_THREAD_TIMEOUT = 1.0  # seconds
 
 
 class _StoppedWhileLoading(BaseException):
@@ -48,9 +52,7 @@ def run(make_stream: Callable[..., Any]) -> int:
 
 def _load(make_stream: Callable[..., Any], signals: list[int], **options: Any) -> Any:
     """Load on another thread: a first compilation can outlast ros2 launch's patience."""
-    pool = ThreadPoolExecutor(1)
-    loading = pool.submit(make_stream, **options)
-    pool.shutdown(wait=False)
+    loading = run_in_background(partial(make_stream, **options))
     while not wait([loading], timeout=0.1).done:
         if signals:
             raise _StoppedWhileLoading
@@ -71,4 +73,11 @@ def _spin(node: SegmentNode, signals: list[int]) -> int:
             os._exit(1)  # an orderly exit would wait for the back end's threads
         executor.shutdown()
         node.destroy_node()
-    return 1 if node.failure else 0
+    status = 1 if node.failure else 0
+    for thread in threading.enumerate():
+        if thread.name.startswith(("guide", "background")):
+            thread.join(_THREAD_TIMEOUT)
+            if thread.is_alive():  # An orderly exit would wait for a download or a compilation.
+                rclpy.shutdown()
+                os._exit(status)
+    return status

@@ -92,3 +92,29 @@ def test_rectified_images_take_the_projection_matrix(topic, expected):
     info.distortion_model, info.d = "plumb_bob", [-0.3]
     camera = Calibration.from_camera_info(info, CameraOptions().is_rectified(topic))
     assert (camera.fx, camera.cx, camera.distortion) == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "distortion"),
+    [
+        ("plumb_bob", [-0.28, 0.07, 2e-4, 2e-5, 0]),
+        ("rational_polynomial", [0.48, -2.6, 5e-4, -2e-4, 1.5, 0.36, -2.45, 1.43]),
+        ("equidistant", [-0.01, 0.04, -0.04, 0.008]),
+    ],
+)
+def test_rays_follow_the_lens_to_within_a_millimetre_at_two_metres(model, distortion):
+    info = camera_info(fx=460)
+    info.distortion_model, info.d = model, distortion
+    camera = Calibration.from_camera_info(info)
+    points = np.dstack([*camera.rays(), np.ones((480, 640))])[::479, ::71].reshape(-1, 1, 3)
+    project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
+    pixels = project(points, np.zeros(3), np.zeros(3), camera.matrix, np.array(distortion))[0]
+    expected = np.dstack(np.meshgrid(np.arange(640), np.arange(480)))[::479, ::71]
+    assert np.abs(pixels.reshape(expected.shape) - expected).max() * 2000 / 460 < 1
+
+
+def test_a_lens_model_that_is_not_known_is_named():
+    info = camera_info()
+    info.distortion_model, info.d = "double_sphere", [0.1, 0.5]
+    with pytest.raises(ValueError, match="'double_sphere' is not supported"):
+        Calibration.from_camera_info(info)

@@ -12,5 +12,5 @@ def test_the_sample_is_a_room_in_millimetres_with_a_flat_floor():
     floor = np.s_[-30:, :450]
     z = depth[floor].astype(float)
     ray_x, ray_y = camera.rays()
-    points = np.stack([z * ray_x[:, :450], z * ray_y[-30:], z], axis=-1)[z > 0]
+    points = np.stack([z * ray_x[floor], z * ray_y[floor], z], axis=-1)[z > 0]
     assert np.sqrt(np.linalg.eigvalsh(np.cov(points.T))[0]) < 5

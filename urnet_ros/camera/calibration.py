@@ -1,14 +1,19 @@
 """Camera calibration, and whether two cameras see through the same pixels."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from urnet_ros.camera.codecs import check_size
 
 ALIGNMENT_TOLERANCE = 0.01
 """Largest shift between colour and depth pixels that counts as aligned, in image widths."""
+
+_RADIAL_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "brown_conrady", "")
+_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,8 @@ class Calibration:
     cx: float
     cy: float
     frame_id: str = ""
-    distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3...; empty for other models
+    distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3...
+    fisheye: bool = False  # the distortion is the equidistant model's k1 to k4
 
     def __post_init__(self) -> None:
         fx, fy = self.fx, self.fy
@@ -41,7 +47,12 @@ class Calibration:
         (fx, _, cx), (_, fy, cy) = matrix[:2, :3].astype(float).tolist()
         roi = info.roi
         width, height = roi.width or info.width, roi.height or info.height
-        is_opencv = info.distortion_model in ("plumb_bob", "rational_polynomial")
+        distortion = () if rectified else tuple(float(value) for value in info.d)
+        fisheye = not rectified and info.distortion_model in _FISHEYE_MODELS
+        if any(distortion) and not (fisheye or info.distortion_model in _RADIAL_MODELS):
+            raise ValueError(
+                f"the lens model '{info.distortion_model}' is not supported; use rectified images"
+            )
         full = cls(
             width,
             height,
@@ -50,7 +61,8 @@ class Calibration:
             cx - roi.x_offset,
             cy - roi.y_offset,
             info.header.frame_id,
-            tuple(float(value) for value in info.d) if is_opencv and not rectified else (),
+            distortion,
+            fisheye,
         )
         return full.resized(width // (info.binning_x or 1), height // (info.binning_y or 1))
 
@@ -71,14 +83,31 @@ class Calibration:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
-        """Give x/z of each column (1xW) and y/z of each row (Hx1), as float32."""
-        x = (np.arange(self.width) - self.cx) / self.fx
-        y = (np.arange(self.height) - self.cy) / self.fy
-        return x.astype(np.float32)[None], y.astype(np.float32)[:, None]
+        """Give x/z and y/z of each pixel through the lens model: float32, HxW and read-only."""
+        return _rays(self)
 
     def __str__(self) -> str:
         centre = f"({self.cx:.0f}, {self.cy:.0f})"
         return f"{self.width}x{self.height}, focal length {self.fx:.0f}, centre {centre}"
+
+
+@lru_cache(8)
+def _rays(camera: Calibration) -> tuple[np.ndarray, np.ndarray]:
+    shape = camera.height, camera.width
+    u, v = np.arange(camera.width, dtype=np.float32), np.arange(camera.height, dtype=np.float32)
+    if not (camera.fisheye or any(camera.distortion)):
+        x, y = (u - np.float32(camera.cx)) / camera.fx, (v - np.float32(camera.cy)) / camera.fy
+        return np.broadcast_to(x, shape), np.broadcast_to(y[:, None], shape)
+    pixels = np.dstack(np.meshgrid(u, v)).reshape(-1, 1, 2)
+    coefficients = np.array((*camera.distortion, *[0.0] * 14))
+    if camera.fisheye:
+        flat = cv2.fisheye.undistortPoints(pixels, camera.matrix, coefficients[:4])
+    else:  # OpenCV's default of five iterations leaves centimetres in a wide lens's corners.
+        until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01
+        undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # 4, and 5
+        flat = undistort(pixels, camera.matrix, coefficients[:14], R=None, P=None, criteria=until)
+    x, y = (np.broadcast_to(plane, shape) for plane in cv2.split(flat.reshape(*shape, 2)))
+    return x, y
 
 
 def misalignment(color: Calibration, depth: Calibration) -> str | None:

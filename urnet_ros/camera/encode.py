@@ -41,10 +41,11 @@ def image_fields(pixels: np.ndarray, encoding: str = "") -> Fields:
 def camera_info_fields(camera: Calibration) -> Fields:
     """Give the fields of a CameraInfo."""
     distortion = camera.distortion or (0.0,) * 5
+    radial = "plumb_bob" if len(distortion) <= 5 else "rational_polynomial"
     return {
         "height": camera.height,
         "width": camera.width,
-        "distortion_model": "plumb_bob" if len(distortion) <= 5 else "rational_polynomial",
+        "distortion_model": "equidistant" if camera.fisheye else radial,
         "d": np.array(distortion),
         "k": camera.matrix.ravel(),
         "r": np.eye(3).ravel(),

@@ -21,16 +21,14 @@ class Registration:
 
     def __init__(self, color: Calibration, depth: Calibration, depth_to_color: np.ndarray) -> None:
         self._color = color
-        u, v = np.meshgrid(np.arange(depth.width), np.arange(depth.height))
-        pixels = np.stack([u, v], axis=-1).reshape(-1, 1, 2).astype(np.float32)
-        flat = cv2.undistortPoints(pixels, depth.matrix, _coefficients(depth)).reshape(-1, 2)
-        rays = np.vstack([flat.T, np.ones(len(flat))])
+        x, y = depth.rays()
+        rays = np.stack([x.ravel(), y.ravel(), np.ones(x.size)])
         self._rays = (color.matrix @ depth_to_color[:3, :3] @ rays).astype(np.float32)
         self._offset = (color.matrix @ depth_to_color[:3, 3:]).astype(np.float32)
         self._footprint = (color.fx / depth.fx, color.fy / depth.fy)
         if max(self._footprint) > _MAX_FOOTPRINT:
             raise ValueError(f"depth ({depth}) is too coarse to register to colour ({color})")
-        self._distort = _distortion_map(color) if any(color.distortion) else None
+        self._distort = _distortion_map(color) if color.fisheye or any(color.distortion) else None
 
     def __call__(self, depth: np.ndarray) -> np.ndarray:
         """Give float32 metres at the colour image's size, with 0 where depth saw nothing."""
@@ -60,13 +58,7 @@ class Registration:
         return np.where(nearest < far, nearest, np.float32(0))
 
 
-def _coefficients(camera: Calibration) -> np.ndarray:
-    return np.array((*camera.distortion, *[0.0] * 14)[:14])
-
-
 def _distortion_map(camera: Calibration) -> np.ndarray:
     """For each pixel of the distorted image, its place in the ideal pinhole image."""
-    grid = np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), axis=-1)
-    pixels = grid.reshape(-1, 1, 2).astype(np.float32)
-    ideal = cv2.undistortPoints(pixels, camera.matrix, _coefficients(camera), P=camera.matrix)
-    return ideal.reshape(grid.shape)
+    x, y = camera.rays()
+    return np.dstack([x * camera.fx + camera.cx, y * camera.fy + camera.cy]).astype(np.float32)

@@ -91,7 +91,13 @@ class Scene:
             color &= 0xFFFFFF  # with alpha set, bright reds would read as NaN
             zero = np.zeros(z.shape, np.uint8)
             label = cv2.merge([result.labels[band], result.confidence[band], zero, zero])
-            planes = [z * ray_x, z * ray_y[band], z, color.view("f4"), label.view("f4")[..., 0]]
+            planes = [
+                z * ray_x[band],
+                z * ray_y[band],
+                z,
+                color.view("f4"),
+                label.view("f4")[..., 0],
+            ]
             cv2.merge(planes, words[band])
         return words.view(POINT)[..., 0]
 
@@ -113,9 +119,8 @@ class Scene:
         scratch = np.empty_like(z)  # shared, since fresh pages cost more than the sums do
         centroids = np.full((UNLABELLED + 1, 3), np.nan)
         if self.frame.calibration is not None:
-            ray_x, ray_y = self.calibration.rays()
-            run_x, run_z = by_run(np.multiply(z, ray_x, out=scratch)), by_run(z)
-            sums = run_x, run_z * ray_y[starts // labels.shape[1], 0], run_z
+            rays = self.calibration.rays()
+            sums = [*(by_run(np.multiply(z, ray, out=scratch)) for ray in rays), by_run(z)]
             readings = by_class(by_run(np.greater(z, 0, out=scratch)))[:, None]
             totals = np.stack([by_class(runs) for runs in sums], axis=1)
             np.divide(totals, readings, out=centroids, where=readings > 0)

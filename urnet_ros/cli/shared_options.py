@@ -10,6 +10,7 @@ import click
 import urnet_ros
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.runtime.model_options import StreamOptions
+from urnet_ros.stream.spatial_options import SpatialOptions
 from urnet_ros.utils.options import Options
 
 if TYPE_CHECKING:
@@ -87,10 +88,15 @@ reading = options_from(
 truth = options_from(ReadOptions, "truth", "truth_classes", "ignore_id")
 stream = combined(
     options_from(StreamOptions),
+    options_from(SpatialOptions),
     click.option("--threshold", default=0.0, help="Less confident pixels (0 to 1) are unlabelled."),
 )
 
 
 def open_stream(given: Mapping[str, Any]) -> "CameraStream":
     """Build the stream that the `stream` options describe; only now does torch load."""
-    return urnet_ros.CameraStream(threshold=given["threshold"], **asdict(StreamOptions.pick(given)))
+    return urnet_ros.CameraStream(
+        threshold=given["threshold"],
+        **asdict(StreamOptions.pick(given)),
+        **asdict(SpatialOptions.pick(given)),
+    )

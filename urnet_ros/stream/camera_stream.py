@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,8 @@ from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.guide import Guide
 from urnet_ros.stream.guided import GuidedLabelling
 from urnet_ros.stream.scene import Scene
+from urnet_ros.stream.spatial import SpatialTracker
+from urnet_ros.stream.spatial_options import SpatialOptions
 from urnet_ros.utils.parallel import batches, prefetch
 
 _MAX_GAP = 3 * SECOND // 2
@@ -44,7 +46,7 @@ class CameraStream:
         threshold: As for `Segmenter`; by default a shared one's own.
         overlay_opacity: The weight of the class colours in `Scene.overlay`.
         mask_classes: The classes in `Scene.mask`.
-        options: Those of `Segmenter`.
+        options: Those of `Segmenter`, and the fields of `SpatialOptions`.
     """
 
     def __init__(
@@ -59,6 +61,7 @@ class CameraStream:
         mask_classes: Sequence[str] = DEFAULT_MASK_CLASSES,
         **options: Any,
     ) -> None:
+        spatial = {x.name: options.pop(x.name) for x in fields(SpatialOptions) if x.name in options}
         if isinstance(model, str | Path):
             model = Segmenter(model, **options)
         elif options:
@@ -66,6 +69,7 @@ class CameraStream:
         self.segmenter, self.label_set = model, model.label_set
         self.calibration, self.overlay_opacity = calibration, overlay_opacity
         self.threshold = validate_threshold(model.threshold if threshold is None else threshold)
+        self.spatial = SpatialTracker(self.label_set, SpatialOptions(**spatial))
         self.mask_ids = self.label_set.mask_ids(mask_classes)
         name = str(guide or "").strip() or model.info.guides.get(
             "gpu" if model.device.startswith("cuda") else "cpu", NO_GUIDE
@@ -91,6 +95,7 @@ class CameraStream:
         """Forget all earlier frames."""
         self.frames = 0  # labelled since the last reset
         self._last: Frame | None = None
+        self.spatial.reset()
         self._guided = self.guide and GuidedLabelling(self.guide)
 
     def warm_up(self, size: Size) -> None:
@@ -160,4 +165,6 @@ class CameraStream:
     def scene(self, frame: Frame, result: Segmentation) -> Scene:
         """Put a frame's labels under this stream's threshold and drawing options."""
         result = result.thresholded(self.threshold)
-        return Scene(frame, result, self.label_set, self.overlay_opacity, self.mask_ids)
+        return Scene(
+            frame, result, self.label_set, self.overlay_opacity, self.mask_ids, self.spatial
+        )

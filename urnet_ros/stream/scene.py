@@ -13,6 +13,7 @@ from urnet_ros.camera.frame import Frame
 from urnet_ros.labels.drawing import blend, colorize
 from urnet_ros.labels.label_set import OVERLAY_OPACITY, UNLABELLED, LabelSet
 from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.stream.spatial import SpatialTracker
 
 POINT = np.dtype(
     {
@@ -44,6 +45,7 @@ class Scene:
     label_set: LabelSet
     overlay_opacity: float = OVERLAY_OPACITY
     mask_ids: tuple[int, ...] = ()
+    spatial: SpatialTracker | None = None
 
     @property
     def labels(self) -> np.ndarray:

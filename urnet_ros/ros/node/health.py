@@ -135,6 +135,7 @@ def _figures(pipeline: Pipeline, now: float) -> dict[str, str]:
         "valid_depth_share": quantile(statistics.valid_depth, 0.5, scale=1, digits=2),
         "depth_alignment": statistics.alignment,
         "stamp_offset_ms": "" if offset is None else f"{offset / 1e6:.1f}",
+        **stream.spatial.diagnostics(),
         "pairs": str(statistics.pairs.count),
         "labelled": str(statistics.delay.count),
         "dropped_unpaired": str(pipeline.pairer.unpaired),

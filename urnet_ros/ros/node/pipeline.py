@@ -15,6 +15,7 @@ from urnet_ros.ros.node.settings import NodeSettings
 from urnet_ros.ros.node.worker import LatestOnlyWorker, RateLimit
 from urnet_ros.stream.outputs import Output
 from urnet_ros.stream.scene import Scene
+from urnet_ros.stream.spatial_options import SpatialOptions
 
 if TYPE_CHECKING:
     from urnet_ros.stream.camera_stream import CameraStream
@@ -82,6 +83,7 @@ class Pipeline:
             settings.confidence_threshold,
             settings.overlay_opacity,
         )
+        stream.spatial.options = SpatialOptions.pick(vars(settings))
         stream.mask_ids = stream.label_set.mask_ids(settings.mask_classes)
 
     def close(self) -> bool:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, fields
 from urnet_ros.camera.camera_options import CameraOptions
 from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES, OVERLAY_OPACITY
 from urnet_ros.runtime.model_options import AUTO, StreamOptions
+from urnet_ros.stream.spatial_options import SpatialOptions
 from urnet_ros.utils.options import option
 
 
 @dataclass(frozen=True)
-class NodeSettings(CameraOptions, StreamOptions):
+class NodeSettings(SpatialOptions, CameraOptions, StreamOptions):
     """One field for each parameter."""
 
     color_transport: str = option(

@@ -31,6 +31,7 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
   <test_depend>launch_testing</test_depend>

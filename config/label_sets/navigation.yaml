@@ -7,6 +7,7 @@ classes:
   - name: door
     color: [255, 210, 31]
   - name: furniture
+    thing: true
     color: [31, 119, 180]
     from: [cabinet, bed, chair, sofa, table, bookshelf, counter, desk, shelves, dresser,
            refrigerator, night stand, toilet, sink, bathtub, otherfurniture]

@@ -16,6 +16,8 @@ from urnet_ros.evaluation.flicker import Flicker
 from urnet_ros.evaluation.metrics import Confusion, Reliability, histogram
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
 from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.stream.ground import GroundTracker
+from urnet_ros.stream.samples import Samples
 from urnet_ros.utils.errors import error_prefix
 
 if TYPE_CHECKING:  # replay scores a node's output, and needs no torch
@@ -49,6 +51,7 @@ class Scores:
         self._shares = np.zeros(UNLABELLED + 1)
         self.ranked_by = "pixel_accuracy" if truth else "agreement" if second else "confidence"
         self.series: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._mounting: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._worst: list[tuple[float, int, Example]] = []
         self.frames = 0
 
@@ -72,6 +75,8 @@ class Scores:
                 figures["pixel_accuracy"] = self._score(result, reference)
         for name, value in figures.items():
             self.series[name].append(value)
+        if frame.calibration:
+            self._measure_mounting(frame, result)
         self._rank(Example(float(figures[self.ranked_by]), frame, result, reference))
         self.frames += 1
 
@@ -81,7 +86,7 @@ class Scores:
         return [example for *_, example in sorted(self._worst, reverse=True)]
 
     def summary(self) -> dict[str, Any]:
-        """Give the figures, in percent; None stands for one that is not defined."""
+        """Give the figures, in percent unless named otherwise; None stands for one that is not defined."""
         found: dict[str, Any] = {"frames": self.frames}
         if self._truth:
             found |= self._accuracy(self._truth)
@@ -91,11 +96,18 @@ class Scores:
         for name in ("flicker", "confidence", "valid_depth"):
             if name in self.series:
                 found[name] = _mean(np.array(self.series[name]))
+        found |= {name: float(np.median(values)) for name, values in self._mounting.items()}
         found["classes"] = [self._class(i, name) for i, name in enumerate(self.classes.names)]
         found["worst_frames"] = [
             {"name": x.frame.name, self.ranked_by: x.score} for x in self.worst
         ]
         return found
+
+    def _measure_mounting(self, frame: Frame, result: Segmentation) -> None:
+        """Fit each frame's ground by itself, since a data set's frames are unrelated."""
+        if ground := GroundTracker().update(Samples(frame, result, self.classes)):
+            for name, value in ground.mounting().items():
+                self._mounting[name].append(value)
 
     def _score(self, result: Segmentation, truth: np.ndarray | None) -> float:
         if truth is None:

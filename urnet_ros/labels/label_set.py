@@ -3,7 +3,7 @@
 import colorsys
 import difflib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -16,13 +16,27 @@ UNLABELLED = 255
 OVERLAY_OPACITY = 0.5
 DEFAULT_MASK_CLASSES = ("person",)
 
+# What a class is by its name, where no label-set file says.
+_FLOOR_NAMES = "floor, floor mat, ground, carpet, rug, road, sidewalk, pavement"
+_THING_NAMES = (
+    "person, people, human, pedestrian, chair, stool, bench, sofa, couch, table, desk, bed, "
+    "dresser, night stand, refrigerator, television, tv, toilet, sink, bathtub, lamp, pillow, box, "
+    "bag, backpack, suitcase, bin, plant, cone, pallet, cart, trolley, wheelchair, robot, "
+    "forklift, bicycle, motorcycle, car, truck, bus, dog, cat"
+)
+
 
 @dataclass(frozen=True)
 class LabelSet:
-    """Class names and their RGB colours; a class's id is its position."""
+    """Class names and their RGB colours; a class's id is its position.
+
+    `floors` and `things` are ids. Where they are None, the classes' names decide.
+    """
 
     names: tuple[str, ...]
     colors: tuple[tuple[int, ...], ...]
+    floors: tuple[int, ...] | None = field(default=None, compare=False)
+    things: tuple[int, ...] | None = field(default=None, compare=False)
 
     @classmethod
     def from_names(cls, names: Sequence[str]) -> "LabelSet":
@@ -37,6 +51,25 @@ class LabelSet:
         palette = np.zeros((UNLABELLED + 1, 3), np.uint8)
         palette[: len(self.colors)] = self.colors
         return palette
+
+    @cached_property
+    def floor_ids(self) -> tuple[int, ...]:
+        """The classes that a robot may drive on."""
+        return self._named(_FLOOR_NAMES) if self.floors is None else self.floors
+
+    @cached_property
+    def thing_ids(self) -> tuple[int, ...]:
+        """The classes that can be counted, and so give objects."""
+        return self._named(_THING_NAMES) if self.things is None else self.things
+
+    @cached_property
+    def wall_ids(self) -> tuple[int, ...]:
+        """The classes that are upright planes, by their names."""
+        return self._named("wall, door")
+
+    def _named(self, names: str) -> tuple[int, ...]:
+        keys = set(map(name_key, names.split(",")))
+        return tuple(i for i, name in enumerate(self.names) if name_key(name) in keys)
 
     def ids(self, names: Iterable[str]) -> tuple[int, ...]:
         """Look classes up by name, whatever the letter case and the mark between words."""

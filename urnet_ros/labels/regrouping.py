@@ -1,5 +1,6 @@
-"""Label-set files, which merge a model's classes into others and set their colours."""
+"""Label-set files, which merge a model's classes into others and say what each one is."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -18,6 +19,8 @@ class _ClassEntry(Schema):
     color: tuple[_Byte, _Byte, _Byte] | None = None
     members: Annotated[list[str] | None, ONE_OR_MANY] = Field(None, alias="from")
     rest: bool = False
+    floor: bool | None = None
+    thing: bool | None = None
 
 
 class _LabelSetFile(Schema, extra="ignore"):
@@ -36,7 +39,22 @@ def load_regrouping(name_or_path: str | Path, source: LabelSet) -> Regrouping:
     path = _find(name_or_path)
     with error_prefix(f"label set {path}"):
         entries = read_yaml(path, _LabelSetFile).classes
-        return Regrouping(_label_set(entries, source), _targets(entries, source))
+        named, targets = _label_set(entries, source), _targets(entries, source)
+    floors = _kind([x.floor for x in entries], named.floor_ids, source.floor_ids, targets)
+    things = _kind([x.thing for x in entries], named.thing_ids, source.thing_ids, targets)
+    return Regrouping(replace(named, floors=floors, things=things), targets)
+
+
+def _kind(
+    stated: list[bool | None],
+    by_name: tuple[int, ...],
+    in_source: tuple[int, ...],
+    targets: tuple[int, ...],
+) -> tuple[int, ...]:
+    """Give the classes of one kind: as stated, or else by name or if all their members are."""
+    mixed = {target for member, target in enumerate(targets) if member not in in_source}
+    usual = {*by_name, *(set(targets) - mixed)}
+    return tuple(i for i, flag in enumerate(stated) if (i in usual if flag is None else flag))
 
 
 def _find(name_or_path: str | Path) -> Path:

@@ -21,6 +21,11 @@ def is_installed(type_name: str) -> bool:
     return find_spec(type_name.partition("/")[0]) is not None
 
 
+def has_header(cls: Any) -> bool:
+    """Whether a message class has a header: a MarkerArray leaves that to its markers."""
+    return hasattr(cls, "header")
+
+
 def to_message(cls: Any, fields: dict[str, Any]) -> Any:
     """Fill a new message from nested dicts, lists and NumPy arrays."""
     message = cls()

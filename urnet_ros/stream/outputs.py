@@ -17,10 +17,14 @@ from urnet_ros.camera.encode import (
     image_fields,
 )
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.stream.scene import POINT, Scene
+from urnet_ros.stream.object_messages import detection_fields, marker_fields
+from urnet_ros.stream.samples import POINT
+from urnet_ros.stream.scene import Scene
 
 LABEL_SET = "urnet_ros/msg/LabelSet"
 LABEL_INFO = "vision_msgs/msg/LabelInfo"
+DETECTIONS = "vision_msgs/msg/Detection3DArray"
+MARKERS = "visualization_msgs/msg/MarkerArray"
 
 _POINT_FIELD_TYPES = {"uint8": 2, "float32": 7}  # the constants of sensor_msgs/PointField
 _POINT_FIELDS = [
@@ -47,13 +51,20 @@ class LatchedOutput(NamedTuple):
     fields: Callable[[LabelSet, float], Fields]
 
 
-def _image(name: str, pixels: Callable[[Scene], np.ndarray]) -> Output:
-    return Output(name, IMAGE, lambda scene: image_fields(pixels(scene)), pixels=pixels)
+def _image(
+    name: str, pixels: Callable[[Scene], np.ndarray], needs_calibration: bool = False
+) -> Output:
+    return Output(name, IMAGE, lambda x: image_fields(pixels(x)), needs_calibration, pixels)
 
 
-def _points(scene: Scene) -> Fields:
-    points = scene.points()
-    height, width = points.shape
+def _cloud(name: str, points: Callable[[Scene], np.ndarray]) -> Output:
+    type_ = "sensor_msgs/msg/PointCloud2"
+    return Output(name, type_, lambda x: _cloud_fields(points(x)), needs_calibration=True)
+
+
+def _cloud_fields(points: np.ndarray) -> Fields:
+    """Describe a list of points, or an image of them, which has holes."""
+    height, width = np.atleast_2d(points).shape
     return {
         "height": height,
         "width": width,
@@ -62,7 +73,7 @@ def _points(scene: Scene) -> Fields:
         "point_step": POINT.itemsize,
         "row_step": POINT.itemsize * width,
         "data": as_bytes(points),
-        "is_dense": False,
+        "is_dense": points.ndim == 1,
     }
 
 
@@ -106,10 +117,15 @@ OUTPUTS = (
         lambda x: camera_info_fields(x.calibration),
         needs_calibration=True,
     ),
+    _image("drivable", Scene.drivable, needs_calibration=True),
+    _cloud("obstacles", Scene.obstacles),
+    _cloud("free_space", Scene.free_space),
+    Output("objects", DETECTIONS, detection_fields, needs_calibration=True),
+    Output("markers", MARKERS, marker_fields, needs_calibration=True),
     Output("summary", "urnet_ros/msg/SceneSummary", _summary),
     _image("color_labels", lambda scene: scene.color_labels),
     _image("overlay", Scene.overlay),
-    Output("points", "sensor_msgs/msg/PointCloud2", _points, needs_calibration=True),
+    _cloud("points", Scene.points),
 )
 
 LATCHED_OUTPUTS = (

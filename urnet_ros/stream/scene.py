@@ -1,6 +1,6 @@
-"""A labelled frame, and the pictures, cloud and summary that can be made from it."""
+"""A labelled frame, and the pictures, clouds, objects and summary that can be made from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,22 +13,17 @@ from urnet_ros.camera.frame import Frame
 from urnet_ros.labels.drawing import blend, colorize
 from urnet_ros.labels.label_set import OVERLAY_OPACITY, UNLABELLED, LabelSet
 from urnet_ros.labels.segmentation import Segmentation
-from urnet_ros.stream.spatial import SpatialTracker
-
-POINT = np.dtype(
-    {
-        "names": ["x", "y", "z", "rgb", "label", "confidence"],
-        "formats": ["<f4", "<f4", "<f4", "<f4", "u1", "u1"],
-        "itemsize": 20,
-    }
-)
-"""A point of the cloud. `rgb` holds the bytes blue, green, red and 0, as PCL and RViz read it."""
+from urnet_ros.stream.ground import Ground
+from urnet_ros.stream.samples import POINT, calibration_of, class_mask
+from urnet_ros.stream.spatial import SpatialFrame, SpatialTracker
+from urnet_ros.stream.spatial_options import SpatialOptions
+from urnet_ros.stream.tracks import TrackedObject
 
 _BAND = 24_000  # points made at a time, so that the planes stay in the processor's cache
 
 
 class ClassSummary(NamedTuple):
-    """A class's share of the image, its smallest depth and the mean of its points, in metres."""
+    """A class's share of the image, its nearest depth and the mean of its points, in metres."""
 
     id: int
     share: float
@@ -45,7 +40,12 @@ class Scene:
     label_set: LabelSet
     overlay_opacity: float = OVERLAY_OPACITY
     mask_ids: tuple[int, ...] = ()
-    spatial: SpatialTracker | None = None
+    spatial: SpatialTracker | None = None  # None: the frame stands alone
+    _in_metres: SpatialFrame = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        spatial = self.spatial or SpatialTracker(self.label_set, SpatialOptions())
+        object.__setattr__(self, "_in_metres", spatial.add(self.frame, self.segmentation))
 
     @property
     def labels(self) -> np.ndarray:
@@ -60,9 +60,7 @@ class Scene:
     @property
     def calibration(self) -> Calibration:
         """The colour camera's calibration, at this frame's size."""
-        if self.frame.calibration is None:
-            raise ValueError("this output needs the colour camera's calibration")
-        return self.frame.calibration
+        return calibration_of(self.frame)
 
     @cached_property
     def color_labels(self) -> np.ndarray:
@@ -75,9 +73,27 @@ class Scene:
 
     def mask(self) -> np.ndarray:
         """Give 255 on the chosen classes and 0 elsewhere."""
-        table = np.zeros(UNLABELLED + 1, np.uint8)
-        table[list(self.mask_ids)] = 255
-        return cv2.LUT(self.labels, table)
+        return class_mask(self.labels, self.mask_ids)
+
+    def ground(self) -> Ground | None:
+        """Give the plane that the robot stands on, or None until floor has been seen."""
+        return self._in_metres.ground()
+
+    def drivable(self) -> np.ndarray:
+        """Give 255 on what is floor by its label and by its height, and 0 elsewhere."""
+        return self._in_metres.drivable()
+
+    def obstacles(self) -> np.ndarray:
+        """Give a thin list of `POINT`: what stands on the ground, and the raised edges of drops."""
+        return self._in_metres.terrain.obstacles()
+
+    def free_space(self) -> np.ndarray:
+        """Give a `POINT` on the ground in each direction, up to which no obstacle was seen."""
+        return self._in_metres.terrain.free_space()
+
+    def objects(self) -> list[TrackedObject]:
+        """Give each person, chair and other thing, in the order of their ids."""
+        return list(self._in_metres.objects())
 
     def points(self) -> np.ndarray:
         """Give one `POINT` for each pixel, HxW, with NaN coordinates in the holes."""
@@ -104,7 +120,7 @@ class Scene:
         return words.view(POINT)[..., 0]
 
     def summary(self) -> list[ClassSummary]:
-        """Sum up each class that is present, exactly, over runs of equal labels along the rows."""
+        """Sum up each class that is present, over runs of equal labels along the rows."""
         labels, z = self.labels, self._metres
         is_start = np.ones(labels.shape, bool)
         np.not_equal(labels[:, 1:], labels[:, :-1], out=is_start[:, 1:])
@@ -126,9 +142,7 @@ class Scene:
             readings = by_class(by_run(np.greater(z, 0, out=scratch)))[:, None]
             totals = np.stack([by_class(runs) for runs in sums], axis=1)
             np.divide(totals, readings, out=centroids, where=readings > 0)
-        # Positive floats sort as their bits do, and subtracting 1 wraps a hole round to the top.
-        bits = np.subtract(z.view(np.uint32), np.uint32(1), out=scratch.view(np.uint32))
-        nearest = _nearest(np.minimum.reduceat(bits.ravel(), starts), ids)
+        nearest = self._in_metres.nearest().tolist()
         return [
             ClassSummary(i, pixels[i] / labels.size, nearest[i], tuple(centroids[i].tolist()))
             for i in np.flatnonzero(pixels[:UNLABELLED]).tolist()
@@ -137,11 +151,3 @@ class Scene:
     @cached_property
     def _metres(self) -> np.ndarray:
         return to_metres(self.frame.depth)
-
-
-def _nearest(run_bits: np.ndarray, ids: np.ndarray) -> list[float]:
-    """Give each id's smallest depth, or NaN, from the runs' smallest bit patterns less 1."""
-    smallest = np.full(UNLABELLED + 1, np.iinfo(np.uint32).max, np.uint32)
-    np.minimum.at(smallest, ids, run_bits)
-    nearest = (smallest + np.uint32(1)).view(np.float32)
-    return np.where(nearest > 0, nearest, np.nan).tolist()

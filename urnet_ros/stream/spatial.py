@@ -1,16 +1,134 @@
-"""What a stream remembers in metres: the ground, and the objects' tracks."""
+"""What a stream remembers in metres: the ground, the objects' tracks and the nearest distances.
 
+Scenes ask when they like: twice, late, from any thread or never. Each tracker still takes a
+frame at most once, and in order, because it first takes the earlier frames that someone holds.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import count
+from threading import RLock
+from typing import Generic, TypeVar
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+import numpy as np
+
+from urnet_ros.camera.frame import Frame
 from urnet_ros.labels.label_set import LabelSet
+from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.stream.drivable import drivable_mask
+from urnet_ros.stream.ground import MOUNTING, Ground, GroundTracker
+from urnet_ros.stream.nearest import NearestTracker
+from urnet_ros.stream.samples import Samples, calibration_of
 from urnet_ros.stream.spatial_options import SpatialOptions
+from urnet_ros.stream.terrain import Terrain
+from urnet_ros.stream.tracks import ObjectTracker, TrackedObject
+
+T = TypeVar("T")
+
+_STALE = 30  # frames that no one asked about, after which diagnostics drop the ground
 
 
 class SpatialTracker:
+    """One camera's. A change of `options` holds from the next frame."""
+
     def __init__(self, label_set: LabelSet, options: SpatialOptions) -> None:
         self.label_set, self.options = label_set, options
+        self._ids = count(1)  # not reset, so that an id never means two things
+        self.reset()
 
     def reset(self) -> None:
-        """Forget all earlier frames."""
+        """Forget all earlier frames. Their scenes can still be asked."""
+        self._history = _History(self._ids)
+
+    def add(self, frame: Frame, result: Segmentation) -> "SpatialFrame":
+        """Note the next frame. Nothing is computed, and the frame is not kept alive."""
+        history = self._history
+        history.frames += 1
+        added = SpatialFrame(history, frame, result, self.label_set, self.options)
+        history.nearest.expect(added)
+        if frame.calibration:
+            history.ground.expect(added)
+            history.objects.expect(added)
+        return added
 
     def diagnostics(self) -> dict[str, str]:
-        """Values for /diagnostics. For any thread."""
-        return {}
+        """Values for /diagnostics, which are empty while no one asks. For any thread."""
+        history = self._history
+        number, ground = history.ground.latest
+        if ground and history.frames - number < _STALE:
+            return {name: f"{value:.2f}" for name, value in ground.mounting().items()}
+        return dict.fromkeys(MOUNTING, "")
+
+
+class SpatialFrame:
+    """One frame's results in metres."""
+
+    def __init__(
+        self,
+        history: "_History",
+        frame: Frame,
+        result: Segmentation,
+        label_set: LabelSet,
+        options: SpatialOptions,
+    ) -> None:
+        self._history, self._frame, self._result = history, frame, result
+        self.number, self._label_set, self.options = history.frames, label_set, options
+
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples(self._frame, self._result, self._label_set)
+
+    @cached_property
+    def terrain(self) -> Terrain:
+        return Terrain(self.samples, self.ground(), self.options)
+
+    def ground(self) -> Ground | None:
+        calibration_of(self._frame)
+        return self._history.ground.result(self)
+
+    def objects(self) -> list[TrackedObject]:
+        calibration_of(self._frame)
+        return self._history.objects.result(self)
+
+    def nearest(self) -> np.ndarray:
+        return self._history.nearest.result(self)
+
+    def drivable(self) -> np.ndarray:
+        return drivable_mask(self._result.labels, self.terrain)
+
+
+class _InOrder(Generic[T]):
+    """Runs a tracker's update on frames in their order, and keeps each result with its frame."""
+
+    def __init__(self, update: Callable[[SpatialFrame], T]) -> None:
+        self._update, self._lock = update, RLock()
+        self._waiting: WeakValueDictionary[int, SpatialFrame] = WeakValueDictionary()
+        self._results: WeakKeyDictionary[SpatialFrame, T] = WeakKeyDictionary()
+        self.latest: tuple[int, T | None] = 0, None  # with its frame's number
+
+    def expect(self, frame: SpatialFrame) -> None:
+        with self._lock:
+            self._waiting[frame.number] = frame
+
+    def result(self, frame: SpatialFrame) -> T:
+        with self._lock:
+            while frame not in self._results:
+                first = next(iter(self._waiting.values()))
+                self._results[first] = result = self._update(first)
+                self.latest = first.number, result
+                del self._waiting[first.number]
+            return self._results[frame]
+
+
+class _History:
+    """The trackers of the frames since a reset."""
+
+    def __init__(self, ids: Iterator[int]) -> None:
+        ground, objects, nearest = GroundTracker(), ObjectTracker(ids), NearestTracker()
+        self.frames = 0
+        self.ground = _InOrder(lambda x: ground.update(x.samples))
+        self.objects = _InOrder(
+            lambda x: objects.update(x.samples, x.ground(), x.options.object_score)
+        )
+        self.nearest = _InOrder(lambda x: nearest.update(x.samples))

@@ -3,12 +3,13 @@
 from functools import cache
 from typing import Any
 
+import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from urnet_ros.camera.encode import COMPRESSED_IMAGE, IMAGE, Fields
-from urnet_ros.stream.outputs import LABEL_INFO
+from urnet_ros.stream.outputs import DETECTIONS, LABEL_INFO
 from urnet_ros.utils.resources import resource
 
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
@@ -16,6 +17,16 @@ IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 _VISION_MSGS = {
     "vision_msgs/msg/VisionClass": "uint16 class_id\nstring class_name",
     LABEL_INFO: "std_msgs/Header header\nvision_msgs/VisionClass[] class_map\nfloat32 threshold",
+    "vision_msgs/msg/ObjectHypothesis": "string class_id\nfloat64 score",
+    "vision_msgs/msg/ObjectHypothesisWithPose": (
+        "vision_msgs/ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose"
+    ),
+    "vision_msgs/msg/BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
+    "vision_msgs/msg/Detection3D": (
+        "std_msgs/Header header\nvision_msgs/ObjectHypothesisWithPose[] results\n"
+        "vision_msgs/BoundingBox3D bbox\nstring id"
+    ),
+    DETECTIONS: "std_msgs/Header header\nvision_msgs/Detection3D[] detections",
 }
 
 
@@ -38,8 +49,24 @@ def serialize(type_: str, fields: Fields, header: Fields) -> memoryview:
 
 def _message(type_: str, fields: Fields) -> Any:
     store = typestore()
-    values = {name: _value(kind, fields[name]) for name, kind in store.fielddefs[type_][1]}
+    values = {
+        name: _value(kind, fields[name] if name in fields else _empty(kind))
+        for name, kind in store.fielddefs[type_][1]
+    }
     return store.types[type_](**values)
+
+
+def _empty(kind: Any) -> Any:
+    """Give the value of a field that is left out: zero, or nothing."""
+    node, detail = kind
+    if node == Nodetype.NAME:
+        return {}
+    if node == Nodetype.BASE:
+        return "" if detail[0] == "string" else 0
+    (item_node, item), length = detail
+    if item_node == Nodetype.NAME:
+        return []
+    return np.zeros(length if node == Nodetype.ARRAY else 0, item[0])
 
 
 def _value(kind: Any, value: Any) -> Any:

@@ -15,7 +15,8 @@ from urnet_ros.evaluation.bench.suite import resized
 from urnet_ros.evaluation.bench.timing import Stages, Timing, measure
 from urnet_ros.ros.clients.camera_publisher import StillCamera, serialised_stamp
 from urnet_ros.ros.clients.session import Session, node_session
-from urnet_ros.ros.messages import message_class
+from urnet_ros.ros.messages import has_header, message_class
+from urnet_ros.ros.node.publishers import installed_outputs
 from urnet_ros.runtime.letterbox import Size
 from urnet_ros.runtime.model_options import NO_GUIDE, ModelOptions
 from urnet_ros.runtime.segmenter import Segmenter
@@ -80,12 +81,18 @@ def _time_camera(
         _, received = client.play(_OVERLOAD * 1000 / call.median, seconds)
         arrivals = list(received["labels"].values())
         flooded = (len(arrivals) - 1) * SECOND / max(1, arrivals[-1] - arrivals[0])
-    with client.listening(OUTPUTS):
+    outputs = [x for x in installed_outputs() if frame.calibration or not x.needs_calibration]
+    with client.listening(outputs):
         sent, received = client.play(rate, seconds)
     labelled = sent & set().union(*received.values())
-    lost = sum(len(labelled - received[output.name].keys()) for output in OUTPUTS)
+    lost = sum(len(labelled - received[output.name].keys()) for output in outputs)
     counts = len(sent), len(labelled), lost
     return CameraTiming(frame.rgb.shape[:2], call, rate, delay, flooded, _delay(received), *counts)
+
+
+def output_stamp(output: Output, message: bytes) -> int:
+    """Read a serialised output's stamp. A MarkerArray's is its first marker's, after the count."""
+    return serialised_stamp(message if has_header(message_class(output.type)) else message[4:16])
 
 
 def _delay(received: dict[str, dict[int, int]]) -> Timing:
@@ -109,7 +116,7 @@ class _Client:
             client.create_subscription(
                 message_class(x.type),
                 f"urnet/{x.name}",
-                partial(self._receive, x.name),
+                partial(self._receive, x),
                 5,
                 raw=True,
             )
@@ -139,5 +146,5 @@ class _Client:
             raise OSError("the node stopped answering; its log says why")
         return set(sent), self._arrivals
 
-    def _receive(self, name: str, message: bytes) -> None:
-        self._arrivals[name][serialised_stamp(message)] = time.time_ns()
+    def _receive(self, output: Output, message: bytes) -> None:
+        self._arrivals[output.name][output_stamp(output, message)] = time.time_ns()

@@ -9,12 +9,17 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from urnet_ros.camera.encode import Fields
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.ros.messages import is_installed, message_class, to_message
+from urnet_ros.ros.messages import has_header, is_installed, message_class, to_message
 from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS, LatchedOutput, Output
 
 # Reliable reaches both kinds of subscriber, and a short history never blocks on a slow one.
 FRAME_QOS = QoSProfile(depth=5)
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def installed_outputs() -> list[Output]:
+    """Give the outputs of each frame that a node can publish here."""
+    return [output for output in OUTPUTS if is_installed(output.type)]
 
 
 class Publishers:
@@ -23,8 +28,9 @@ class Publishers:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._latched = [output for output in LATCHED_OUTPUTS if is_installed(output.type)]
+        self._outputs = installed_outputs()
         self._by_name = {
-            **self._create(OUTPUTS, FRAME_QOS),
+            **self._create(self._outputs, FRAME_QOS),
             **self._create(self._latched, LATCHED_QOS),
         }
 
@@ -35,12 +41,14 @@ class Publishers:
 
     def subscribed(self) -> list[Output]:
         """Give the outputs that have a subscriber."""
-        return [out for out in OUTPUTS if self._by_name[out.name].get_subscription_count()]
+        return [out for out in self._outputs if self._by_name[out.name].get_subscription_count()]
 
     def publish(self, name: str, header: Any, fields: Fields) -> None:
         """Send one message."""
         publisher = self._by_name[name]
-        publisher.publish(to_message(publisher.msg_type, {"header": header, **fields}))
+        if has_header(publisher.msg_type):
+            fields = {"header": header, **fields}
+        publisher.publish(to_message(publisher.msg_type, fields))
 
     def latch(self, label_set: LabelSet, threshold: float) -> None:
         """Send the description of the classes, which late subscribers get too."""

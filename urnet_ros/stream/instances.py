@@ -1,0 +1,140 @@
+"""One frame's things, split by their distance in 3D."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from urnet_ros.stream.ground import Ground
+from urnet_ros.stream.samples import COARSE, Samples, class_mask
+
+_MIN_PIECE = 4  # samples
+_MIN_SHARE = 0.003  # of the image
+_MAX_PIECES = 64
+# In metres:
+_JUMP = 0.06  # between neighbours on one surface, and as much again for each 2 m of depth
+_ABOVE_GROUND = 0.04
+_MIN_SIZE = 0.15
+_GAP = 0.2  # between the pieces of one thing, along the ground
+_VERTICAL_GAP = 0.5
+_WIDTH = 0.7  # that pieces may always add up to, as two legs do and two people do not
+
+
+class Instance(NamedTuple):
+    """The visible part of a thing. `low` and `high` are its box's corners, in levelled axes."""
+
+    label: int
+    samples: int
+    score: float
+    position: np.ndarray  # the mean of its points, in the optical frame
+    low: list[float]
+    high: list[float]
+
+
+def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
+    """Give each thing that is more than a speck."""
+    labels = np.ascontiguousarray(samples.labels[COARSE])
+    points = samples.coarse_points
+    is_thing = (class_mask(labels, samples.label_set.thing_ids) > 0) & (points[2] > 0)
+    if ground:
+        is_thing &= ground.heights(points) > _ABOVE_GROUND
+    if not is_thing.any():
+        return []
+    pieces = _connect(is_thing, labels, points[2])
+    sizes = np.bincount(pieces.ravel())
+    sizes[0] = 0
+    sizes[(sizes < _MIN_PIECE) | _is_background(pieces, labels, points[2])] = 0
+    sizes[np.argsort(-sizes, kind="stable")[_MAX_PIECES:]] = 0
+    chosen = np.flatnonzero(sizes.take(pieces))
+    if not chosen.size:
+        return []
+    chosen = chosen[np.argsort(pieces.take(chosen).astype(np.uint16), kind="stable")]
+    sizes = sizes[sizes > 0]
+    starts, xyz = np.cumsum(sizes) - sizes, points.reshape(3, -1).take(chosen, 1)
+    levelled = ground.axes @ xyz if ground else xyz
+    confidence = samples.confidence[COARSE].take(chosen) / 255
+    parts = map(
+        Instance,
+        labels.take(chosen[starts]).tolist(),
+        sizes.tolist(),
+        (np.add.reduceat(confidence, starts) / sizes).tolist(),
+        (np.add.reduceat(xyz, starts, 1) / sizes).T,
+        np.minimum.reduceat(levelled, starts, 1).T.tolist(),
+        np.maximum.reduceat(levelled, starts, 1).T.tolist(),
+    )
+    return [
+        x
+        for x in _assemble(list(parts), ground.vertical_axis if ground else 1)
+        if x.samples >= _MIN_SHARE * labels.size
+        and max(high - low for low, high in zip(x.low, x.high, strict=True)) >= _MIN_SIZE
+    ]
+
+
+def _jump(depth: np.ndarray) -> np.ndarray:
+    return _JUMP + _JUMP / 2 * depth
+
+
+def _connect(is_thing: np.ndarray, labels: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Number, from 1, the surfaces that have one label and no jump in depth."""
+    height, width = labels.shape
+    # Samples lie on the even pixels, and the pixel between two is set if they are joined.
+    graph, jump = np.zeros((2 * height - 1, 2 * width - 1), np.uint8), _jump(depth)
+    graph[::2, ::2] = is_thing
+    for links, a, b in (
+        (graph[1::2, ::2], np.s_[1:], np.s_[:-1]),
+        (graph[::2, 1::2], np.s_[:, 1:], np.s_[:, :-1]),
+    ):
+        is_joined = (labels[a] == labels[b]) & (np.abs(depth[a] - depth[b]) < jump[a])
+        links[:] = is_thing[a] & is_thing[b] & is_joined
+    return cv2.connectedComponents(graph, connectivity=4)[1][::2, ::2].astype(np.intp)
+
+
+def _is_background(pieces: np.ndarray, labels: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Mark the pieces that lie behind their own class, and have little outline of their own.
+
+    Labels are coarser than depth, so the wall between a chair's legs is labelled chair.
+    """
+    square = np.ones((3, 3), np.uint8)
+    depth = np.where(depth > 0, depth, cv2.dilate(depth, square))  # shadows are of the far side
+    jump = _jump(depth)
+    in_front = cv2.dilate(depth, square) - depth > 2 * jump
+    behind, near = np.zeros_like(in_front), np.where(pieces > 0, depth + jump, np.float32(np.inf))
+    for a, b in (np.s_[2:], np.s_[:-2]), (np.s_[:, 2:], np.s_[:, :-2]):
+        same = labels[a] == labels[b]
+        behind[a] |= same & (depth[a] > near[b] + jump[a])
+        behind[b] |= same & (depth[b] > near[a] + jump[b])
+    outline, hidden = (np.bincount(pieces.ravel(), x.ravel()) for x in (in_front, behind))
+    return 4 * outline < hidden
+
+
+def _assemble(parts: list[Instance], vertical: int) -> list[Instance]:
+    """Join the pieces that holes and occlusions have cut one thing into, the largest first."""
+    things: list[Instance] = []
+    for part in sorted(parts, key=lambda x: -x.samples):
+        for index, thing in enumerate(things):
+            if thing.label == part.label and _belongs(part, thing, vertical):
+                total = thing.samples + part.samples
+                weight = part.samples / total
+                things[index] = Instance(
+                    thing.label,
+                    total,
+                    thing.score + weight * (part.score - thing.score),
+                    thing.position + weight * (part.position - thing.position),
+                    list(map(min, thing.low, part.low)),
+                    list(map(max, thing.high, part.high)),
+                )
+                break
+        else:
+            things.append(part)
+    return things
+
+
+def _belongs(part: Instance, thing: Instance, vertical: int) -> bool:
+    for axis in range(3):
+        lows, highs = (part.low[axis], thing.low[axis]), (part.high[axis], thing.high[axis])
+        if max(lows) - min(highs) > (_VERTICAL_GAP if axis == vertical else _GAP):
+            return False
+        widest = max(_WIDTH, highs[1] - lows[1] + _GAP)
+        if axis != vertical and max(highs) - min(lows) > widest:
+            return False
+    return True

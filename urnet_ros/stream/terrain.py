@@ -1,0 +1,186 @@
+"""What stands on the ground, where it drops away, and how far it is free."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from urnet_ros.stream.ground import Ground
+from urnet_ros.stream.samples import Samples
+from urnet_ros.stream.spatial_options import SpatialOptions
+
+RAISED = 0.15  # metres above the ground at which the edge of a drop is put
+MIN_DROP = 0.06  # metres; a glossy floor reads this low in patches
+_CELL = 0.05  # metres along the ground, with one point each; Nav2's usual resolution
+_LAYER = 0.2  # the same, upwards
+_NOISE = 0.015  # error in height for each metre of depth
+_MAX_SLOPE = 0.4  # of the floor below a drop
+_WINDOW = 5  # samples a side; a drop must fill most of one
+_SQUARE = np.ones((_WINDOW, _WINDOW), np.uint8)
+_DIRECTIONS = 720
+
+
+class Terrain:
+    """One frame's obstacles. With no ground, all that is not labelled floor is one."""
+
+    def __init__(self, samples: Samples, ground: Ground | None, options: SpatialOptions) -> None:
+        self.samples, self.ground, self.options = samples, ground, options
+        self._points = samples.points.reshape(3, -1)
+
+    def obstacles(self) -> np.ndarray:
+        """Give one `POINT` for each occupied cell."""
+        indices, xyz = self._occupied
+        reach = self.options.obstacle_range
+        if self.ground:
+            layers = self.ground.heights(xyz) * (1 / _LAYER)
+            cells = [*((self._along_ground(xyz) + reach) * (1 / _CELL)), layers]
+        else:
+            cells = list((xyz + reach) * (0.5 / _CELL))
+        kept = _one_in_each(np.array(cells, np.int32))
+        return self.samples.cloud(indices[kept], xyz[:, kept])
+
+    def cut_off(self) -> np.ndarray | None:
+        """Mark the samples that lie beyond a step or a drop, as seen from the robot, if any do."""
+        if not self.ground or not (patches := np.flatnonzero(self._other_levels)).size:
+            return None
+        seen = np.flatnonzero(self.samples.is_floor)
+        # Where a ray crosses the ground's plane does not depend on its noisy depth.
+        direction, distance = self._polar(self._crossings(seen), _DIRECTIONS // 4)
+        at = np.searchsorted(seen, patches)
+        limits = np.full(_DIRECTIONS // 4 + 1, np.inf, np.float32)
+        keys = _first_of_each(direction[at], _millimetres(distance[at]))
+        limits[direction[at[keys]]] = distance[at[keys]]
+        limits = cv2.erode(limits, np.ones((5, 1), np.uint8)).ravel()
+        beyond = np.zeros(self.samples.depth.shape, np.uint8)
+        beyond.put(seen[distance >= limits[direction]], 1)
+        return cv2.dilate(beyond, _SQUARE)
+
+    def free_space(self) -> np.ndarray:
+        """Give the foot of the nearest obstacle in each direction, or else the farthest ground."""
+        if not self.ground:
+            return self.samples.cloud(np.zeros(0, np.intp), np.zeros((3, 0)))
+        is_flat = np.abs(self._heights) <= self._tolerance
+        flat = np.flatnonzero(is_flat & (self.samples.depth > 0))
+        indices = np.concatenate([self._occupied[0], flat])
+        xyz = np.hstack([self._occupied[1], self._points.take(flat, 1)])
+        if not indices.size:
+            return self.samples.cloud(indices, xyz)
+        direction, distance = self._polar(xyz, _DIRECTIONS)
+        rank = _millimetres(distance)
+        rank[len(indices) - len(flat) :] ^= 0xFFFF  # after all obstacles, and from far to near
+        ends = _first_of_each(direction, rank)
+        xyz = xyz[:, ends]
+        xyz = xyz - np.outer(self.ground.up, self.ground.heights(xyz))
+        return self.samples.cloud(indices[ends], xyz)
+
+    @cached_property
+    def _heights(self) -> np.ndarray:
+        assert self.ground
+        return self.ground.heights(self.samples.points)
+
+    @cached_property
+    def _tolerance(self) -> np.ndarray:
+        return np.maximum(self.samples.depth * _NOISE, self.options.obstacle_height)
+
+    @cached_property
+    def _occupied(self) -> tuple[np.ndarray, np.ndarray]:
+        """The samples that are obstacles, and the point that stands for each."""
+        samples, options = self.samples, self.options
+        if self.ground:
+            stands = (self._heights > self._tolerance) & (self._heights < options.robot_height)
+        else:
+            stands = ~samples.is_floor
+        indices = np.flatnonzero(_without_specks(stands & (samples.depth > 0), samples.depth))
+        xyz = self._points.take(indices, 1)
+        if self.ground and (edges := self._drop_edges()).size:
+            up = np.array(self.ground.up, np.float32)
+            indices = np.concatenate([indices, edges])
+            xyz = np.hstack([xyz, self._crossings(edges) + RAISED * up[:, None]])
+        near = np.flatnonzero(np.einsum("ij,ij->j", xyz, xyz) < options.obstacle_range**2)
+        return indices[near], xyz.take(near, 1)
+
+    def _drop_edges(self) -> np.ndarray:
+        """Find the outlines of what lies below the ground and is no reflection.
+
+        A glossy floor mirrors walls and furniture, which are upright. So what is labelled floor
+        is a drop only where it is level.
+        """
+        samples, heights = self.samples, self._heights
+        below = heights < -np.maximum(self._tolerance, MIN_DROP)
+        if np.count_nonzero(below) < _WINDOW**2:
+            return np.zeros(0, np.intp)
+        cores = _fills_window(below & ~samples.is_floor) | (below & self._other_levels)
+        drop = cv2.dilate(cores.view(np.uint8), _SQUARE).view(bool) & below
+        return np.flatnonzero(drop & (_count(drop, 3) < 9))
+
+    @cached_property
+    def _other_levels(self) -> np.ndarray:
+        """Mark the middles of the patches of floor that are level, but not with the ground."""
+        samples, heights = self.samples, self._heights
+        is_off = samples.is_floor & (np.abs(heights) > self.options.obstacle_height)
+        if not (patches := _fills_window(is_off)).any():
+            return patches
+        top = cv2.dilate(np.where(is_off, heights, np.float32(-1e3)), _SQUARE)
+        bottom = cv2.erode(np.where(is_off, heights, np.float32(1e3)), _SQUARE)
+        allowed = samples.depth * (_MAX_SLOPE * (_WINDOW - 1) * samples.spacing)
+        return _count(patches & (top - bottom < allowed), 3) >= 5
+
+    def _crossings(self, indices: np.ndarray) -> np.ndarray:
+        """Give the points where samples' rays cross the ground's plane."""
+        assert self.ground
+        below = np.maximum(self.ground.height - self._heights.take(indices), 1e-3)
+        return self._points.take(indices, 1) * (self.ground.height / below)
+
+    def _polar(self, xyz: np.ndarray, directions: int) -> tuple[np.ndarray, np.ndarray]:
+        """Give points' directions, from 0 to `directions`, and distances along the ground."""
+        side, ahead = self._along_ground(xyz)
+        distance, angle = (x.ravel() for x in cv2.cartToPolar(-ahead, side))
+        return (angle * (directions / math.tau)).astype(np.int64), distance
+
+    def _along_ground(self, xyz: np.ndarray) -> np.ndarray:
+        """Give the metres to the side and ahead."""
+        assert self.ground
+        return self.ground.axes[[1 - self.ground.vertical_axis, 2]] @ xyz
+
+
+def _count(mask: np.ndarray, side: int) -> np.ndarray:
+    """Count the marked samples in a square about each."""
+    return cv2.boxFilter(
+        mask.view(np.uint8), -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
+    )
+
+
+def _fills_window(mask: np.ndarray) -> np.ndarray:
+    return _count(mask, _WINDOW) >= 0.7 * _WINDOW**2
+
+
+def _millimetres(distance: np.ndarray) -> np.ndarray:
+    """Give whole millimetres that fit in 15 bits."""
+    return (np.minimum(distance, 30) * 1000).astype(np.int64)
+
+
+def _first_of_each(groups: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Give the index of the lowest rank, of 16 bits, in each group."""
+    keys = np.sort(groups << 48 | ranks << 32 | np.arange(len(ranks)))
+    return keys[np.diff(keys >> 48, prepend=-1) > 0] & 0xFFFFFFFF
+
+
+def _without_specks(mask: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Keep the samples that are one of three in a row or column at much the same depth."""
+    kept = np.zeros_like(mask)
+    for marked, z, out in (mask, depth, kept), (mask.T, depth.T, kept.T):
+        pair = marked[1:] & marked[:-1] & (np.abs(z[1:] - z[:-1]) < 0.1 * z[1:])
+        triple = pair[1:] & pair[:-1]
+        for part in out[:-2], out[1:-1], out[2:]:
+            part |= triple
+    return kept
+
+
+def _one_in_each(cells: np.ndarray) -> np.ndarray:
+    """Give the index of one point in each cell, from 3xN whole coordinates, without sorting."""
+    shape = cells.max(1, initial=0) + 1
+    keys = (cells[0] * shape[1] + cells[1]) * shape[2] + cells[2]
+    table, order = np.empty(shape.prod(), np.int32), np.arange(len(keys), dtype=np.int32)
+    table.put(keys, order)
+    return np.flatnonzero(table.take(keys) == order)

@@ -18,16 +18,21 @@ local_costmap:
           max_obstacle_distance: 4.0
           tile_map_decay_time: 2.0
           use_cost_selection: true
-          # The layer flattens points of any height onto the map, so wall, door and ceiling are
-          # left to the voxel layer: a lintel would close its doorway. The layer logs an error for
-          # each of the three at start, and ignores them.
-          class_types: [free, things, people]
-          free:
-            classes: [floor]
+          class_types: [overhead, free, things, people]
+          # The layer flattens points of any height onto the map, so a lintel would close its
+          # doorway and a lamp would cost the floor below it. These are left to a geometric layer.
+          overhead:
+            classes: [wall, door, ceiling, obstacle]
             base_cost: 0
             max_cost: 0
+          # A cell keeps its cost until it is seen again, and takes its costliest class. At 1 the
+          # floor wins over the ceiling above it.
+          free:
+            classes: [floor]
+            base_cost: 1
+            max_cost: 1
           things:
-            classes: [furniture, obstacle]
+            classes: [furniture]
             base_cost: 100
             max_cost: 200
             mark_confidence: 150  # of 255

@@ -79,3 +79,21 @@ def test_any_names_get_colours_of_their_own():
     label_set = LabelSet.from_names(["Floor", *map(str, range(254))])
     assert label_set.colors[0] == nyu40().colors[1]
     assert len(set(label_set.colors)) == 255
+
+
+def test_floors_and_things_follow_the_file_the_members_or_the_name(tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        """classes:
+  - {name: walkway, from: floor}
+  - {name: floor mat, floor: false}
+  - {name: seat, from: [chair, sofa]}
+  - {name: human, from: [person, clothes]}
+  - {name: table, thing: false}
+  - {name: door, thing: true}
+  - {name: other, rest: true}"""
+    )
+    mine = load_regrouping(tmp_path / "mine.yaml", nyu40()).label_set
+    assert (mine.floor_ids, mine.thing_ids) == ((0,), (2, 3, 5))
+    navigation = load_regrouping("navigation", nyu40()).label_set
+    assert navigation.thing_ids == navigation.ids(["furniture", "person"])
+    assert nyu40().floor_ids == nyu40().ids(["floor", "floor mat"])

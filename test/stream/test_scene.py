@@ -69,7 +69,7 @@ def test_the_summary_is_that_of_the_plain_formulas(kind):
         chosen = scene.segmentation.labels == found["id"]
         points = plain_xyz(scene)[chosen]
         assert found["share"] == pytest.approx(chosen.mean())
-        assert found["nearest"] == pytest.approx(np.nanmin(points[:, 2]))
+        assert np.nanmin(points[:, 2]) <= found["nearest"] < np.nanpercentile(points[:, 2], 2)
         assert list(found["centroid"].values()) == pytest.approx(np.nanmean(points, 0), rel=1e-4)
 
 

@@ -18,8 +18,9 @@ DEFAULT_MASK_CLASSES = ("person",)
 
 # What a class is by its name, where no label-set file says.
 _FLOOR_NAMES = "floor, floor mat, ground, carpet, rug, road, sidewalk, pavement"
+_PERSON_NAMES = "person, people, human, pedestrian"
 _THING_NAMES = (
-    "person, people, human, pedestrian, chair, stool, bench, sofa, couch, table, desk, bed, "
+    f"{_PERSON_NAMES}, chair, stool, bench, sofa, couch, table, desk, bed, "
     "dresser, night stand, refrigerator, television, tv, toilet, sink, bathtub, lamp, pillow, box, "
     "bag, backpack, suitcase, bin, plant, cone, pallet, cart, trolley, wheelchair, robot, "
     "forklift, bicycle, motorcycle, car, truck, bus, dog, cat"
@@ -66,6 +67,11 @@ class LabelSet:
     def wall_ids(self) -> tuple[int, ...]:
         """The classes that are upright planes, by their names."""
         return self._named("wall, door")
+
+    @cached_property
+    def person_ids(self) -> tuple[int, ...]:
+        """The classes that are people, by their names."""
+        return self._named(_PERSON_NAMES)
 
     def _named(self, names: str) -> tuple[int, ...]:
         keys = set(map(name_key, names.split(",")))

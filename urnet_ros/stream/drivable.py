@@ -15,8 +15,8 @@ def drivable_mask(labels: np.ndarray, terrain: Terrain) -> np.ndarray:
     samples, ground = terrain.samples, terrain.ground
     if not ground:
         return np.zeros(labels.shape, np.uint8)
-    # The floor's label spills a few pixels up whatever stands on it.
-    margin = np.ones((samples.step // 2 * 2 + 1,) * 2, np.uint8)
+    # The floor's label spills a little way up whatever stands on it.
+    margin = np.ones((samples.step // 3 * 2 + 1,) * 2, np.uint8)
     mask = cv2.erode(class_mask(labels, samples.label_set.floor_ids), margin)
     if (cut_off := terrain.cut_off()) is not None:
         mask &= cv2.resize(cut_off - 1, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -1,5 +1,6 @@
 """The parallel planes in one frame's floor: the ground, and what steps and drops lead to."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,18 @@ _MIN_POINTS = 15
 _MIN_WIDTH = 0.03  # standard deviation in metres: a line of points fixes no plane
 _BIN = 0.01  # metres
 _HEIGHTS = (0.02, 5.0)  # metres that a camera may be above the floor
+_LOW_CAMERA = 0.3  # metres
 _LAG = 2  # points between a chord's ends
 _CHORD = 0.4  # metres, at most
-_WALL = 0.15  # metres within which a wall and its reflection are one plane
+_CHORD_NOISE = 0.005  # metres
+_SMOOTH = 0.45  # the share of chords that lie flat in a floor that reads smooth
+_FEW_PLANES = 32  # which are enough for such a floor
+_GUESSES = 8  # planes that take the guessed normal
+_WALL = 0.25  # of its distance, within which a wall and its reflection are one plane
 _THICKNESS = 0.018  # metres on either side of a level
 _SEPARATION = 0.035  # metres between levels
 _MAX_LEVELS = 3
-_TRIPLES = np.random.default_rng(0).random((3, 24))  # fixed, so that results repeat
+_TRIPLES = np.random.default_rng(0).random((3, 128))  # fixed, so that results repeat
 
 
 class Level(NamedTuple):
@@ -26,7 +32,7 @@ class Level(NamedTuple):
 
     drop: float  # metres below the camera
     centre: np.ndarray
-    reach: float  # metres along the floor, from below the camera to its near edge
+    reach: float  # radians from straight down to its near edge
 
 
 def find_levels(samples: Samples, guess: np.ndarray | None) -> tuple[np.ndarray, list[Level]]:
@@ -38,12 +44,12 @@ def find_levels(samples: Samples, guess: np.ndarray | None) -> tuple[np.ndarray,
     usable = samples.is_floor[COARSE] & (points[2] < _RANGE)
     up, levels = _fit(points, usable, guess)
     if levels:  # A glossy floor may show more of a wall's reflection than of itself.
-        on_plane = np.abs(up.astype(np.float32) @ points.reshape(3, -1) + levels[0].drop) < _WALL
-        on_plane = on_plane.reshape(usable.shape) & (points[2] > 0)
+        heights = (up @ points.reshape(3, -1)).reshape(usable.shape) + levels[0].drop
+        margin = _WALL * levels[0].drop
         is_wall = class_mask(samples.labels[COARSE], samples.label_set.wall_ids) > 0
-        walls, floors = (np.count_nonzero(x & on_plane) for x in (is_wall, usable))
-        if walls > floors and 2 * walls > np.count_nonzero(is_wall & (points[2] > 0)):
-            return _fit(points, usable & ~on_plane, guess)
+        walls = np.abs(heights[is_wall & (points[2] > 0)])
+        if 2 * np.count_nonzero(walls < margin) > max(len(walls), np.count_nonzero(usable)):
+            return _fit(points, usable & (heights > margin / 4), guess)
     return up, levels
 
 
@@ -54,10 +60,12 @@ def _fit(
         return np.zeros(3), []
     points = grid.reshape(3, -1).take(_spread(usable), 1)
     column, row = np.divmod(_spread(usable.T), len(usable))
-    normals = _normals(points)
+    normals, corners = _planes(points)
     if guess is not None:
-        normals[0] = guess
-    up = _local_normal(normals, points, grid[:, row, column])
+        normals[:_GUESSES] = guess
+    up = _local_normal(normals[:_FEW_PLANES], points, grid[:, row, column])
+    if up is None:
+        up = _best_supported(normals, corners, points)
     for _ in range(2):
         if not (groups := _groups(points, up)):
             return up, []
@@ -73,7 +81,7 @@ def _fit(
     for group, centre in zip(groups, centres, strict=True):
         drop = -float(up @ centre)
         squared = np.partition((group * group).sum(0), _MIN_POINTS // 3)[_MIN_POINTS // 3]
-        levels.append(Level(drop, centre, max(squared - drop**2, 0) ** 0.5))
+        levels.append(Level(drop, centre, math.acos(min(abs(drop) / squared**0.5, 1))))
     return up, levels
 
 
@@ -83,30 +91,60 @@ def _spread(mask: np.ndarray) -> np.ndarray:
     return chosen[np.arange(_POINTS) * len(chosen) // _POINTS] if len(chosen) > _POINTS else chosen
 
 
-def _normals(points: np.ndarray) -> np.ndarray:
-    """Give the unit normals of some triples, as rows, facing the camera."""
+def _planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the unit normals of some triples, facing the camera, and a corner of each, as rows."""
     a, b, c = (points[:, x] for x in (_TRIPLES * points.shape[1]).astype(np.intp))
     u, v = b - a, c - a
     normals = u[[1, 2, 0]] * v[[2, 0, 1]] - u[[2, 0, 1]] * v[[1, 2, 0]]
     normals[0, ~normals.any(0)] = 1  # for a triple on one line, any will do
-    return (normals / np.copysign(np.sqrt((normals**2).sum(0)), -(normals * a).sum(0))).T
+    return (normals / np.copysign(np.sqrt((normals**2).sum(0)), -(normals * a).sum(0))).T, a.T
 
 
-def _local_normal(normals: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> np.ndarray:
-    """Choose and refine the normal of the short chords between points. Few cross a step."""
+def _local_normal(
+    normals: np.ndarray, by_row: np.ndarray, by_column: np.ndarray
+) -> np.ndarray | None:
+    """Choose and refine the normal of the short chords between points, of which few cross a step.
+
+    Give None if the floor reads too rough for that.
+    """
     chords = np.hstack([x[:, _LAG:] - x[:, :-_LAG] for x in (by_row, by_column)])
     depths = np.concatenate([by_row[2, _LAG:], by_column[2, _LAG:]])
-    # Near points count for more: they are less noisy, and a reflection always reads far.
-    weights = ((chords * chords).sum(0) < _CHORD**2) / depths
+    weights = ((chords * chords).sum(0) < _CHORD**2) * _nearness(depths)
+
+    view = by_row.mean(1)
 
     def agreement(normal: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.square(normal @ chords * (1 / _BIN)))
+        drop = np.abs(normal @ view)[..., None]
+        margin = _margin(_CHORD_NOISE, drop)
+        return margin**2 / (margin**2 + np.square(normal @ chords) + 1e-12)
 
-    up = normals[(agreement(normals) @ weights).argmax()]
+    # A plane through the camera holds all the chords of some rows, so both kinds must agree.
+    scores, half = agreement(normals) * weights, len(weights) // 2
+    up = normals[(scores[:, :half].sum(1) * scores[:, half:].sum(1)).argmax()]
     for _ in range(3):
-        axis = np.linalg.eigh(chords * (weights * agreement(up) ** 2) @ chords.T)[1][:, 0]
-        up = axis if axis @ up > 0 else -axis
-    return up
+        # Least squares along the view, where depth's noise is, and not along the normal.
+        spread = chords * (weights * agreement(up) ** 2) @ chords.T
+        up = np.linalg.solve(spread + 1e-9 * np.eye(3), -view)
+        up /= np.linalg.norm(up)
+    return up if agreement(up) @ weights > _SMOOTH * weights.sum() else None
+
+
+def _best_supported(normals: np.ndarray, corners: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Choose the plane with most points on it, and give its normal."""
+    drops = -(normals * corners).sum(1, keepdims=True)
+    heights = normals @ points + drops
+    votes = np.abs(heights) < _margin(_THICKNESS, drops)
+    return normals[(votes @ _nearness(points[2])).argmax()]
+
+
+def _margin(metres: float, drop: np.ndarray) -> np.ndarray:
+    """Narrow a margin for planes near the camera, which hold pixels whatever their depth."""
+    return metres * np.minimum(drop * (1 / _LOW_CAMERA), 1)
+
+
+def _nearness(depths: np.ndarray) -> np.ndarray:
+    """Weigh near points more: they are less noisy, and a reflection always reads far."""
+    return 1 / depths
 
 
 def _groups(points: np.ndarray, up: np.ndarray) -> list[np.ndarray]:

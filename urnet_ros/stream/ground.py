@@ -15,7 +15,7 @@ MOUNTING = ("camera_height_m", "camera_tilt_deg")
 _SAME_HEIGHT = 0.03  # metres between two frames' measures of one level
 _PARALLEL = math.cos(math.radians(5))
 _LARGEST_TURN = math.cos(math.radians(20))  # between two frames
-_SAME_REACH = 0.1  # metres; of two levels that begin as near, the larger is the robot's
+_SAME_REACH = math.radians(0.5)  # of two levels that begin as near, the larger is the robot's
 # In seconds:
 _TILTED_FOR = 0.5
 _SETTLED = 2.0
@@ -77,6 +77,7 @@ class GroundTracker:
     def __init__(self) -> None:
         self._ground: Ground | None = None
         self._stamp = 0
+        self._usual_height = 0.0  # the mean over the time of trust
         self._trust = 0.0  # seconds for which the nearest floor has been the ground
         self._doubt = 0.0  # seconds for which it has not, without a break
 
@@ -90,7 +91,7 @@ class GroundTracker:
         reach = min(level.reach for level in levels) + _SAME_REACH
         chosen = nearest = next(level for level in levels if level.reach <= reach)
         if old:
-            same = _same_level(old, up, levels)
+            same = _same_level(old, self._usual_height, up, levels)
             if same is nearest:
                 self._trust, self._doubt = min(self._trust + elapsed, _MOST_TRUST), 0.0
             elif self._gives_way(old, up, nearest, same is not None, elapsed):
@@ -99,6 +100,8 @@ class GroundTracker:
                 chosen = same
             else:
                 return old
+        weight = elapsed / (self._trust + elapsed) if self._trust else 1
+        self._usual_height += weight * (chosen.drop - self._usual_height)
         x, y, z = up.tolist()
         self._ground = Ground((x, y, z), chosen.drop)
         return self._ground
@@ -109,17 +112,21 @@ class GroundTracker:
         """Count a frame whose nearest floor is not the ground, and say if that has won."""
         self._doubt += elapsed
         if not is_in_view and up @ old.up < _PARALLEL:  # the camera was moved, or it is a ramp
-            return self._doubt > _TILTED_FOR
+            return self._doubt > _TILTED_FOR + self._trust / 20
         if not is_in_view and nearest.drop > old.height and self._trust >= _SETTLED:
             self._doubt = 0.0  # the robot looks over an edge, for however long
         return self._doubt > max(self._trust, _SETTLED)
 
 
-def _same_level(old: Ground, up: np.ndarray, levels: list[Level]) -> Level | None:
-    """Find the ground again: as far below the camera as it was, or where it was."""
+def _same_level(old: Ground, usual: float, up: np.ndarray, levels: list[Level]) -> Level | None:
+    """Find the ground again: at its usual or its last distance below the camera, or where it was.
 
-    def gap(level: Level) -> float:
-        return min(abs(level.drop - old.height), abs(float(level.centre @ old.up) + old.height))
-
-    closest = min(levels, key=gap)
-    return closest if gap(closest) < _SAME_HEIGHT and up @ old.up > _LARGEST_TURN else None
+    The usual distance comes first, so that noise cannot carry the ground up a low step.
+    """
+    gaps = [[abs(x.drop - height) for x in levels] for height in (usual, old.height)]
+    if up @ old.up > _PARALLEL:
+        gaps.append([abs(float(x.centre @ old.up) + old.height) for x in levels])
+    elif up @ old.up < _LARGEST_TURN:
+        return None
+    tolerance = min(_SAME_HEIGHT, old.height / 8)  # a low camera measures its height better
+    return next((levels[x.index(min(x))] for x in gaps if min(x) < tolerance), None)

@@ -11,7 +11,10 @@ from urnet_ros.stream.samples import COARSE, Samples, class_mask
 _MIN_PIECE = 4  # samples
 _MIN_SHARE = 0.003  # of the image
 _MAX_PIECES = 64
+_DIP = 0.65  # of the smaller person's height
 # In metres:
+_COLUMN = 0.06
+_LONGEST_ROW = 20.0
 _JUMP = 0.06  # between neighbours on one surface, and as much again for each 2 m of depth
 _ABOVE_GROUND = 0.04
 _MIN_SIZE = 0.15
@@ -41,9 +44,14 @@ def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
     if not is_thing.any():
         return []
     pieces = _connect(is_thing, labels, points[2])
+    pieces[_is_background(pieces, labels, points[2])[pieces]] = 0
+    levelled = points.reshape(3, -1)
+    levelled, vertical = (ground.axes @ levelled, ground.vertical_axis) if ground else (levelled, 1)
+    people = pieces * (class_mask(labels, samples.label_set.person_ids) > 0)
+    _part_people(pieces.reshape(-1), people.ravel(), levelled[1 - vertical], levelled[2])
     sizes = np.bincount(pieces.ravel())
     sizes[0] = 0
-    sizes[(sizes < _MIN_PIECE) | _is_background(pieces, labels, points[2])] = 0
+    sizes[sizes < _MIN_PIECE] = 0
     sizes[np.argsort(-sizes, kind="stable")[_MAX_PIECES:]] = 0
     chosen = np.flatnonzero(sizes.take(pieces))
     if not chosen.size:
@@ -51,7 +59,7 @@ def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
     chosen = chosen[np.argsort(pieces.take(chosen).astype(np.uint16), kind="stable")]
     sizes = sizes[sizes > 0]
     starts, xyz = np.cumsum(sizes) - sizes, points.reshape(3, -1).take(chosen, 1)
-    levelled = ground.axes @ xyz if ground else xyz
+    levelled = levelled.take(chosen, 1)
     confidence = samples.confidence[COARSE].take(chosen) / 255
     parts = map(
         Instance,
@@ -64,7 +72,7 @@ def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
     )
     return [
         x
-        for x in _assemble(list(parts), ground.vertical_axis if ground else 1)
+        for x in _assemble(list(parts), vertical)
         if x.samples >= _MIN_SHARE * labels.size
         and max(high - low for low, high in zip(x.low, x.high, strict=True)) >= _MIN_SIZE
     ]
@@ -105,6 +113,30 @@ def _is_background(pieces: np.ndarray, labels: np.ndarray, depth: np.ndarray) ->
         behind[b] |= same & (depth[b] > near[a] + jump[b])
     outline, hidden = (np.bincount(pieces.ravel(), x.ravel()) for x in (in_front, behind))
     return 4 * outline < hidden
+
+
+def _part_people(
+    pieces: np.ndarray, people: np.ndarray, side: np.ndarray, depth: np.ndarray
+) -> None:
+    """Cut, in `pieces`, each of the pieces `people` that is a row of people who touch.
+
+    Each is a tall column, so the area between two of them dips.
+    """
+    for piece in np.flatnonzero(np.bincount(people)[1:] >= 10 * _MIN_PIECE) + 1:
+        at = np.flatnonzero(people == piece)
+        # Columns of the image, as wide as they are at the piece's depth: a lap adds no width.
+        across = side[at] / depth[at] * depth[at].mean()
+        across -= across.min()
+        if not _WIDTH < across.max() < _LONGEST_ROW:
+            continue
+        columns = (across * (1 / _COLUMN)).astype(np.intp)
+        area = np.convolve(np.bincount(columns), [1, 2, 1], "same")
+        peaks = np.maximum.accumulate(area), np.maximum.accumulate(area[::-1])[::-1]
+        lower_peak = np.minimum(*peaks)
+        is_dip = (area < _DIP * lower_peak) & (lower_peak > 0.4 * area.max())
+        if is_dip.any():
+            numbers = pieces.max() + 1 + np.cumsum(is_dip)
+            pieces[at] = np.where(is_dip, 0, numbers)[columns]
 
 
 def _assemble(parts: list[Instance], vertical: int) -> list[Instance]:

@@ -110,7 +110,7 @@ class Terrain:
         below = heights < -np.maximum(self._tolerance, MIN_DROP)
         if np.count_nonzero(below) < _WINDOW**2:
             return np.zeros(0, np.intp)
-        cores = _fills_window(below & ~samples.is_floor) | (below & self._other_levels)
+        cores = _fills(below & ~samples.is_floor, 2 * _WINDOW - 1) | (below & self._other_levels)
         drop = cv2.dilate(cores.view(np.uint8), _SQUARE).view(bool) & below
         return np.flatnonzero(drop & (_count(drop, 3) < 9))
 
@@ -119,12 +119,19 @@ class Terrain:
         """Mark the middles of the patches of floor that are level, but not with the ground."""
         samples, heights = self.samples, self._heights
         is_off = samples.is_floor & (np.abs(heights) > self.options.obstacle_height)
-        if not (patches := _fills_window(is_off)).any():
+        if not (patches := _fills(is_off, _WINDOW)).any():
             return patches
         top = cv2.dilate(np.where(is_off, heights, np.float32(-1e3)), _SQUARE)
         bottom = cv2.erode(np.where(is_off, heights, np.float32(1e3)), _SQUARE)
         allowed = samples.depth * (_MAX_SLOPE * (_WINDOW - 1) * samples.spacing)
-        return _count(patches & (top - bottom < allowed), 3) >= 5
+        patches = _count(patches & (top - bottom < allowed), 3) >= 5
+        if (lower := np.sort(heights[patches & (heights < 0)])).size:
+            # Gloss also bends the floor down, but then more of it lies half way.
+            level, floor = lower[len(lower) // 2], heights[samples.is_floor]
+            at, half_way = (np.count_nonzero(np.abs(floor - x) < 0.01) for x in (level, level / 2))
+            if half_way > at:
+                patches &= heights > 0
+        return patches
 
     def _crossings(self, indices: np.ndarray) -> np.ndarray:
         """Give the points where samples' rays cross the ground's plane."""
@@ -151,8 +158,8 @@ def _count(mask: np.ndarray, side: int) -> np.ndarray:
     )
 
 
-def _fills_window(mask: np.ndarray) -> np.ndarray:
-    return _count(mask, _WINDOW) >= 0.7 * _WINDOW**2
+def _fills(mask: np.ndarray, side: int) -> np.ndarray:
+    return _count(mask, side) >= math.ceil(0.7 * side**2)
 
 
 def _millimetres(distance: np.ndarray) -> np.ndarray:

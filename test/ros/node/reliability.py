@@ -23,9 +23,9 @@ from rig import COMPRESSED, REAL, Rig, camera_info, image
 from scenarios import disturbances, play, restart_camera, send_malformed, warm
 from sensor_msgs.msg import CameraInfo
 
-from urnet_ros.camera.pairing import SECOND
 from urnet_ros.data.demo_frame import demo_frame
-from urnet_ros.stream.outputs import OUTPUTS
+from urnet_ros.ros.clients.node_benchmark import output_stamp
+from urnet_ros.ros.node.publishers import installed_outputs
 
 SIZE = (480, 640)
 WARM_UP_MINUTES = 1
@@ -37,8 +37,8 @@ class LiveCamera:
     def __init__(self, rig):
         self.rig, self.sent = rig, 0
         self.delays = defaultdict(list)
-        for output in OUTPUTS:
-            rig.listen(output.name, lambda raw, name=output.name: self._hear(name, raw), raw=True)
+        for output in installed_outputs():
+            rig.listen(output.name, lambda raw, x=output: self._hear(x, raw), raw=True)
         rig.publisher("color/camera_info", CameraInfo)
         rig.camera()
         rgb, depth = (
@@ -50,7 +50,7 @@ class LiveCamera:
             "color/image": image(rgb, "rgb8", 0),
             "depth/image": image(depth, "16UC1", 0),
         }
-        rig.until(lambda: len(self.delays) == len(OUTPUTS), self.send)
+        rig.until(lambda: len(self.delays) == len(installed_outputs()), self.send)
 
     def send(self):
         stamp = self.rig.node.get_clock().now().to_msg()
@@ -65,9 +65,8 @@ class LiveCamera:
             self.send()
             self.rig.spin(start + frame / 30 - time.monotonic())
 
-    def _hear(self, name, raw):
-        seconds, nanoseconds = np.frombuffer(raw, "<i4", 2, offset=4).tolist()
-        self.delays[name].append((time.time_ns() - seconds * SECOND - nanoseconds) / 1e6)
+    def _hear(self, output, raw):
+        self.delays[output.name].append((time.time_ns() - output_stamp(output, raw)) / 1e6)
 
 
 def own_mb(process):

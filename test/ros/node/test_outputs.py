@@ -10,10 +10,17 @@ from urnet_ros import Segmenter
 from urnet_ros.camera.decode import decode_color, decode_labels
 from urnet_ros.camera.pairing import SECOND, stamp_of
 from urnet_ros.labels.label_set import nyu40
-from urnet_ros.ros.node.publishers import LATCHED_QOS
+from urnet_ros.ros.node.publishers import LATCHED_QOS, installed_outputs
 from urnet_ros.runtime import weights
-from urnet_ros.stream.outputs import OUTPUTS
 from urnet_ros.stream.scene import POINT
+
+OUTPUTS = installed_outputs()
+UNSIZED = ("obstacles", "free_space", "objects", "markers")
+
+
+def headed(message):
+    """The message, or a MarkerArray's first marker."""
+    return getattr(message, "markers", [message])[0]
 
 
 @pytest.fixture
@@ -68,11 +75,10 @@ def test_every_output_has_the_frames_header_and_size_through_changes_of_resoluti
     warm(rig, *received.values())
     for stamp, size in enumerate([(48, 64), (480, 640), (24, 32)], 1):
         labelled(rig, received["labels"], 1, stamp, size)
-        rig.until(lambda t=stamp: all(stamp_of(got[-1]) == t for got in received.values()))
+        rig.until(lambda t=stamp: all(stamp_of(headed(got[-1])) == t for got in received.values()))
         last = {name: messages[-1] for name, messages in received.items()}
-        assert {(m.height, m.width, m.header.frame_id) for m in last.values()} == {
-            (*size, "optical")
-        }
+        assert {headed(m).header.frame_id for m in last.values()} == {"optical"}
+        assert {(m.height, m.width) for name, m in last.items() if name not in UNSIZED} == {size}
     assert set(last["mask"].data) == {255}
     assert tuple(decode_color(last["color_labels"])[0, 0]) == nyu40().colors[1]
     assert last["mask/camera_info"].k[0] == 30
@@ -91,8 +97,27 @@ def test_large_frames_lose_no_output_without_a_launch_file(start):
     )
     for stamp in range(SECOND, 6 * SECOND, SECOND):
         rig.send(color(1, stamp, size), depth(1, stamp, size))
-        rig.until(lambda t=stamp: all(stamp_of(got[-1]) == t for got in received))
-    assert all(sum(m.width == 1280 for m in got) == 5 for got in received)
+        rig.until(lambda t=stamp: all(stamp_of(headed(got[-1])) == t for got in received))
+    assert all(sum(stamp_of(headed(m)) < 6 * SECOND for m in got) == 5 for got in received)
+
+
+def test_one_node_gives_the_ground_and_the_people(start):
+    pytest.importorskip("visualization_msgs")
+    rig, size = start(), (120, 160)
+    drivable, mask, markers = (rig.listen(name) for name in ("drivable", "mask", "markers"))
+    rig.publisher("color/camera_info", CameraInfo, LATCHED_QOS).publish(camera_info(size, 150.0))
+    rig.camera()
+    metres = np.full(size, np.nan, np.float32)
+    metres[70:] = 0.5 * 150 / np.arange(10, 60)[:, None]
+    ids = np.full((*size, 3), 1, np.uint8)
+    metres[20:90, 60:90], ids[20:90, 60:90] = 2.5, 30
+    send = rig.stream(lambda _, t: (image(ids, "rgb8", t), image(metres, "32FC1", t)))
+    rig.until(lambda: drivable and mask and markers and rig.figures.get("camera_height_m"), send)
+    assert float(rig.figures["camera_height_m"]) == pytest.approx(0.5, abs=0.01)
+    assert decode_labels(drivable[-1])[95:].all()
+    assert (decode_labels(mask[-1]) == 255 * (ids[..., 0] == 30)).all()
+    _, box, name = markers[-1].markers
+    assert (name.text, box.pose.position.z) == ("person 1", pytest.approx(2.5, abs=0.01))
 
 
 def test_best_effort_cameras_are_heard_by_default(start):

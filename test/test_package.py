@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import urnet_ros
 from urnet_ros.ros import installation
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,6 +40,7 @@ def test_launch_files_need_nothing_from_the_venv():
 def test_pip_and_colcon_give_one_version():
     pip = re.search(r'^version = "(.+)"', (ROOT / "pyproject.toml").read_text(), re.MULTILINE)
     assert f"<version>{pip[1]}</version>" in (ROOT / "package.xml").read_text()
+    assert urnet_ros.__version__ == pip[1]
 
 
 @pytest.mark.parametrize(

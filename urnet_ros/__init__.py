@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from urnet_ros.runtime.segmenter import Segmenter
     from urnet_ros.stream.camera_stream import CameraStream
 
+__version__ = "0.1.0"
 __all__ = ["Calibration", "CameraStream", "Segmenter"]
 _MODULES = {
     "Calibration": "camera.calibration",

@@ -29,6 +29,7 @@ class Calibration:
     frame_id: str = ""
     distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3...
     fisheye: bool = False  # the distortion is the equidistant model's k1 to k4
+    cropped: bool = False  # to a region of interest, so the centre may lie anywhere
 
     def __post_init__(self) -> None:
         fx, fy = self.fx, self.fy
@@ -63,6 +64,7 @@ class Calibration:
             info.header.frame_id,
             distortion,
             fisheye,
+            (width, height) != (info.width, info.height),
         )
         return full.resized(width // (info.binning_x or 1), height // (info.binning_y or 1))
 
@@ -108,6 +110,32 @@ def _rays(camera: Calibration) -> tuple[np.ndarray, np.ndarray]:
         flat = undistort(pixels, camera.matrix, coefficients[:14], R=None, P=None, criteria=until)
     x, y = (np.broadcast_to(plane, shape) for plane in cv2.split(flat.reshape(*shape, 2)))
     return x, y
+
+
+def calibration_error(camera: Calibration) -> str | None:
+    """Say why no lens has this calibration, with the usual mistake that gives it."""
+    width, height = camera.width, camera.height
+    if min(camera.fx, camera.fy) < 0.1 * max(width, height):
+        return "its focal lengths are too short: they must be in pixels, not normalised or in mm"
+    if not 0.8 < camera.fx / camera.fy < 1.25:
+        return f"its pixels are not square: fx is {camera.fx:.0f} and fy is {camera.fy:.0f}"
+    if not (camera.cropped or (0.2 < camera.cx / width < 0.8 and 0.2 < camera.cy / height < 0.8)):
+        return "its centre is not in the middle: is the matrix transposed, or for another size?"
+    return None
+
+
+def pose_error(pose: np.ndarray) -> str | None:
+    """Say why a 4x4 pose cannot be that between the two sensors of one camera."""
+    rotation, distance = pose[:3, :3], np.linalg.norm(pose[:3, 3])
+    if not np.allclose(pose[3], (0, 0, 0, 1), atol=1e-6):
+        return "its last row is not 0, 0, 0, 1: is it transposed?"
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) or np.linalg.det(rotation) < 0:
+        return "its upper left 3x3 is no rotation"
+    if not distance < 1:
+        return f"it puts the sensors {distance:.3g} m apart: is it in millimetres?"
+    if rotation[2, 2] < 0.5:
+        return "it has the sensors look different ways: are both frames optical frames?"
+    return None
 
 
 def misalignment(color: Calibration, depth: Calibration) -> str | None:

@@ -17,7 +17,7 @@ class CameraOptions(Options):
     depth_scale: float = option(
         0.0,
         "Metres per depth unit: 0.001 for millimetres, 0.0002 for TUM. 0 goes by the encoding.",
-        limits=(0.0, 1.0),
+        limits=(0.0, 1000.0),
         live=True,
     )
     max_stamp_gap: float = option(MAX_GAP / SECOND, **STAMP_GAP, live=True)

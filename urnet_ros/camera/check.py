@@ -9,12 +9,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from urnet_ros.camera.calibration import Calibration, misalignment
+from urnet_ros.camera.calibration import Calibration, calibration_error, misalignment, pose_error
 from urnet_ros.camera.camera_setup import CameraSetup
 from urnet_ros.camera.codecs import check_size
 from urnet_ros.camera.decode import decode_color, decode_depth
-from urnet_ros.camera.depth import has_reading, to_metres, unit_error, unit_warning
+from urnet_ros.camera.depth import has_reading, scaled, to_metres, unit_error, unit_warning
 from urnet_ros.camera.diagnostic import Diagnostic
+from urnet_ros.camera.exposure import assess_exposure
 from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import Pair, stamp_of
 from urnet_ros.camera.registration import Registration
@@ -45,12 +46,16 @@ def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
     """Give depth in a known unit on the colour image's pixels, or raise UnusableFrame."""
     depth, warning = _in_known_unit(depth, setup)
     color_camera, depth_camera = _scaled_to(setup.color, rgb), _scaled_to(setup.depth, depth)
-    if setup.color and not color_camera:
-        detail = f"it is for {setup.color}, and the image is {rgb.shape[1]}x{rgb.shape[0]}."
-        warning = Diagnostic("Calibration is ignored", detail, is_error=False)
+    if reason := _calibration_error(setup, color_camera, rgb):
+        if setup.depth_to_color is not None:  # Depth needs registering, and cannot be.
+            raise UnusableFrame("Bad calibration", reason)
+        warning = Diagnostic("Bad calibration", f"{reason} It is not used.", is_error=False)
+        color_camera, depth_camera = (
+            x if x and not calibration_error(x) else None for x in (color_camera, depth_camera)
+        )
     try:
         # Calibrations for another aspect ratio still show that there are two different lenses.
-        are_stale = not (color_camera or depth_camera)
+        are_stale = not (_scaled_to(setup.color, rgb) or _scaled_to(setup.depth, depth))
         if (
             are_stale
             and setup.color
@@ -67,7 +72,11 @@ def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
             f"only {valid:.0%} of the pixels have a reading. Is the camera covered or too near?"
         )
         warning = Diagnostic("Depth is mostly holes", detail, is_error=False)
-    return Frame(rgb, depth, color_camera, alignment, valid, warning)
+    exposure = assess_exposure(rgb, depth)
+    if exposure.blind is not None:
+        detail = f"{exposure.reason}, so it is unlabelled. Is the lens covered, or the light off?"
+        warning = Diagnostic("Camera cannot see", detail)
+    return Frame(rgb, depth, color_camera, alignment, valid, warning, exposure)
 
 
 def validate_arrays(rgb: np.ndarray, depth: np.ndarray | None) -> None:
@@ -102,7 +111,13 @@ def _in_known_unit(depth: np.ndarray, setup: CameraSetup) -> tuple[np.ndarray, D
     """Give uint16 millimetres or float32 metres, with a warning if the unit is doubtful."""
     depth, remedy = depth.reshape(depth.shape[:2]), setup.remedies.depth_scale
     if setup.depth_scale:
-        return np.multiply(depth, np.float32(setup.depth_scale), dtype=np.float32), None
+        metres = scaled(depth, setup.depth_scale)
+        if setup.depth_scale > 1 and unit_error(metres):
+            detail = (
+                f"the depth scale is {setup.depth_scale:g}; expected metres per unit, such as 0.001"
+            )
+            raise UnusableFrame("Wrong depth unit", detail)
+        return metres, None
     if not setup.metric:
         return depth, None
     if reason := unit_error(depth):
@@ -112,6 +127,20 @@ def _in_known_unit(depth: np.ndarray, setup: CameraSetup) -> tuple[np.ndarray, D
     if reason := unit_warning(depth):
         return depth, Diagnostic("Wrong depth unit", f"{reason}. {remedy}", is_error=False)
     return depth, None
+
+
+def _calibration_error(
+    setup: CameraSetup, color_camera: Calibration | None, rgb: np.ndarray
+) -> str | None:
+    for name, camera in (("colour", setup.color), ("depth", setup.depth)):
+        if camera and (reason := calibration_error(camera)):
+            return f"The {name} calibration ({camera}) cannot be right: {reason}."
+    if setup.depth_to_color is not None and (reason := pose_error(setup.depth_to_color)):
+        return f"The pose from depth to colour cannot be right: {reason}."
+    if setup.color and not color_camera:
+        size = f"{rgb.shape[1]}x{rgb.shape[0]}"
+        return f"The colour calibration ({setup.color}) has another aspect ratio than {size}."
+    return None
 
 
 def _scaled_to(calibration: Calibration | None, image: np.ndarray) -> Calibration | None:

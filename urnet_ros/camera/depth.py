@@ -4,14 +4,19 @@ import numpy as np
 
 MILLIMETRES_PER_METRE = 1000
 _IMPLAUSIBLE_METRES = 100.0  # a median beyond any RGB-D camera, and below any scene in millimetres
+_SATURATED = 65535  # how several cameras mark 16-bit depth with no reading
 _NEAREST_READING = 0.07  # metres, for a RealSense D405
-_NEAREST_MILLIMETRES = 50  # no depth camera sees only things nearer than this
+# Metres. No depth camera sees only things nearer than the first; indoors, the nearest things in
+# view are within 3 m.
+_PLAUSIBLE_RANGE = (0.05, 4.0)
+_USUAL_MEDIAN = 2.2  # metres
+_USUAL_SCALES = (1000.0, 1.0, 0.01, 0.001, 0.0002, 0.0001)  # metres per unit
 
 
 def to_metres(depth: np.ndarray) -> np.ndarray:
     """Give float32 metres with 0 in every hole, from uint16 millimetres or float metres."""
     if depth.dtype.kind == "u" and depth.itemsize == 2:
-        return np.multiply(depth, np.float32(1 / MILLIMETRES_PER_METRE), dtype=np.float32)
+        return scaled(depth, 1 / MILLIMETRES_PER_METRE)
     if depth.dtype.kind != "f":
         raise ValueError(f"depth is {depth.dtype}; expected uint16 millimetres or float metres")
     with np.errstate(over="ignore"):
@@ -19,9 +24,19 @@ def to_metres(depth: np.ndarray) -> np.ndarray:
     return np.where(has_reading(metres), metres, np.float32(0))
 
 
+def scaled(depth: np.ndarray, scale: float) -> np.ndarray:
+    """Give float32 metres from depth in which one unit is `scale` metres."""
+    metres = np.multiply(depth, np.float32(scale), dtype=np.float32)
+    if depth.dtype.kind in "ui" and depth.size and depth.max() >= _SATURATED:
+        metres[depth == _SATURATED] = 0
+    return metres
+
+
 def has_reading(depth: np.ndarray) -> np.ndarray:
-    """Mark the pixels that are not holes: 0, NaN, infinite and negative values are."""
-    return (depth > 0) & (depth < np.inf) if depth.dtype.kind == "f" else depth > 0
+    """Mark the pixels that are not holes: 0, NaN, infinite, negative and 65535 are."""
+    return (depth > 0) & (
+        depth < np.inf if depth.dtype.kind == "f" else depth != np.uint16(_SATURATED)
+    )
 
 
 def unit_error(depth: np.ndarray) -> str | None:
@@ -42,10 +57,21 @@ def unit_error(depth: np.ndarray) -> str | None:
 
 
 def unit_warning(depth: np.ndarray) -> str | None:
-    """Say why the unit is doubtful, though a camera that faces a wall could give such depth."""
-    if depth.dtype == np.uint16 and 0 < (top := depth[::8, ::8].max()) < _NEAREST_MILLIMETRES:
-        return f"16-bit depth means millimetres, but its largest value is {top}"
-    return None
+    """Say so if no room has this size, and which depth scale would make it one."""
+    readings = np.sort(_sampled_readings(depth))
+    if len(readings) < 0.05 * depth.size / 64 or not readings.size:
+        return None
+    unit = 1.0 if depth.dtype.kind == "f" else 1 / MILLIMETRES_PER_METRE
+    nearest, middle, farthest = (float(readings[int(x * len(readings))]) for x in (0.02, 0.5, 0.98))
+    if farthest * unit >= _PLAUSIBLE_RANGE[0] and nearest * unit <= _PLAUSIBLE_RANGE[1]:
+        return None
+    others = (scale for scale in _USUAL_SCALES if scale != unit)
+    scale = min(others, key=lambda x: abs(np.log(middle * x / _USUAL_MEDIAN)))
+    return (
+        f"all that the camera sees is {nearest * unit:.3g} to {farthest * unit:.3g} m away. "
+        f"A depth scale of {scale:g} would put it at "
+        f"{nearest * scale:.2g} to {farthest * scale:.2g} m"
+    )
 
 
 def _sampled_readings(depth: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.diagnostic import Diagnostic
+from urnet_ros.camera.exposure import Exposure
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Frame:
     alignment: str = "already aligned"  # or "scaled", or "registered"
     valid_depth: float = 1.0  # the share of pixels that have a reading
     warning: Diagnostic | None = None
+    exposure: Exposure = Exposure()
     stamp: int = 0  # nanoseconds
     frame_id: str = "camera_color_optical_frame"
     # Only in a recording:

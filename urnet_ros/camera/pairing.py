@@ -16,6 +16,7 @@ _FIRST_GAP = SECOND // 100  # until the frame rate is known: less than one frame
 _SAME_MOMENT = SECOND // 250
 _USUAL_LAG = SECOND * 8 // 100
 _HISTORY = 30
+_SETTLED_AFTER = 15  # frames
 _MIN_STAMPS = 4  # stamps that it takes to trust a frame rate
 
 
@@ -127,6 +128,14 @@ class Pairer:
         # Aligning delays depth, so stamps that agree outweigh a small difference in arrival.
         agree = abs(by_stamp) <= _SAME_MOMENT and abs(by_arrival) <= _USUAL_LAG
         return self.depth_offset + (by_stamp if agree else by_arrival)
+
+    def offset_to_neighbour(self) -> int:
+        """The measured offset, if it is over half a frame from the correction in use; else 0."""
+        steps, offset = sorted(self.color.intervals), self.measured_offset()
+        # The first frames come in bursts, which say little about who arrives with whom.
+        if offset is None or min(len(steps), len(self.depth.intervals)) < _SETTLED_AFTER:
+            return 0
+        return (offset or 1) if 2 * abs(offset - self.depth_offset) > steps[len(steps) // 2] else 0
 
     def _add(self, own: InputQueue, other: InputQueue, frame: _Stamped) -> list[Pair]:
         step = frame.stamp - own.history[-1].stamp if own.history else 1

@@ -19,6 +19,7 @@ from urnet_ros.data.sources import DatasetRecording
 from urnet_ros.evaluation.metrics import Confusion
 from urnet_ros.evaluation.multi_scale import MultiScale
 from urnet_ros.evaluation.scores import Evaluation, Scores, class_mapping
+from urnet_ros.runtime.model_options import NO_GUIDE
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.parallel import prefetch, with_progress
@@ -63,14 +64,15 @@ def evaluate(
     truth = class_mapping(recording.truth_classes, segmenter) if recording.has_truth else None
     other = class_mapping(second.classes, segmenter) if second else None
     scores = Scores(segmenter.label_set, truth, other)
+    reference = second and CameraStream(second, guide=NO_GUIDE, rotation=stream.rotation)
     is_plain = not (options.multi_scale or options.flip)
     if is_plain and not isinstance(recording, DatasetRecording):
         stream.warm_up(recording.size)
     start = time.perf_counter()
     scenes = (stream if is_plain else multi_scale).label(frames)
     for scene in with_progress(scenes, recording.expected, "Scoring"):
-        frame = scene.frame
-        scores.add(frame, scene.segmentation, second(frame.rgb, frame.depth) if second else None)
+        compared = reference.label_one(scene.frame).segmentation if reference else None
+        scores.add(scene.frame, scene.segmentation, compared)
     if is_plain:
         about["model"] = stream.description
     if second:

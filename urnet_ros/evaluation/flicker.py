@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
+from urnet_ros.stream.motion import detail_correlation
+
 _WIDTH = 320
 _SAME_GREY = 12  # of 255: beyond this, the flow has lost the pixel or something has covered it
+_MIN_FOLLOWED, _MIN_CORRELATION = 0.4, 0.5  # below either, two frames are not of one video
 
 
 class Flicker:
@@ -15,7 +18,7 @@ class Flicker:
         self._previous: tuple[np.ndarray, np.ndarray] | None = None
 
     def add(self, rgb: np.ndarray, labels: np.ndarray) -> float:
-        """Give the percentage of followed pixels whose label changed; NaN if there are none."""
+        """Give the percentage of followed pixels whose label changed; NaN for unrelated frames."""
         size = (
             _WIDTH,
             int(np.clip(_WIDTH * rgb.shape[0] // rgb.shape[1], _WIDTH // 4, 2 * _WIDTH)),
@@ -31,5 +34,11 @@ class Flicker:
         before = cv2.merge([*previous, np.ones_like(grey)])
         old_grey, old_labels, inside = cv2.split(cv2.remap(before, origin, None, cv2.INTER_NEAREST))  # type: ignore[call-overload]
         followed = (inside > 0) & (cv2.absdiff(grey, old_grey) <= _SAME_GREY)
-        changed = np.count_nonzero(followed & (labels != old_labels))
-        return 100 * changed / np.count_nonzero(followed) if followed.any() else np.nan
+        if (
+            followed.mean() < _MIN_FOLLOWED
+            or detail_correlation(*(cv2.pyrDown(x) for x in (grey, old_grey))) < _MIN_CORRELATION
+        ):
+            return np.nan
+        return (
+            100 * np.count_nonzero(followed & (labels != old_labels)) / np.count_nonzero(followed)
+        )

@@ -40,7 +40,10 @@ class MultiScale:
 
     def label(self, frames: Iterable[Frame]) -> Iterator[Scene]:
         """Label each frame by itself."""
-        return prefetch((self._stream.scene(x, self._segment(x)) for x in frames), ahead=2)
+        return prefetch(
+            (self._stream.scene(x, self._segment(self._stream.prepared(x))) for x in frames),
+            ahead=2,
+        )
 
     def _summed(self, rgb: np.ndarray, depth: np.ndarray, flip: bool) -> torch.Tensor:
         if flip:

@@ -42,3 +42,8 @@ class StreamOptions(ModelOptions):
         "The accurate model that corrects the fast one. Empty is the one that the model's file "
         f"names; {NO_GUIDE} labels each frame by itself.",
     )
+    rotation: int = option(
+        0,
+        "Degrees clockwise that turn the camera's image upright. Outputs stay in its own pixels.",
+        choices=(0, 90, 180, 270),
+    )

@@ -21,6 +21,7 @@ from urnet_ros.runtime.graph import ModelSource, Shape
 from urnet_ros.runtime.letterbox import Box, Size, fitted_size, letterbox
 from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions
 from urnet_ros.runtime.prediction import Prediction
+from urnet_ros.runtime.self_test import synthetic_frame
 from urnet_ros.runtime.upsample import upsample_logits
 from urnet_ros.utils.parallel import batches, run_in_background
 
@@ -70,7 +71,12 @@ class Segmenter:
         self._compiling: dict[Size, futures.Future] = {}
         self._input_step = 0 if any(chosen.input_size) else self.info.input_step
         self._lock = threading.Lock()
-        self(np.zeros((*self.input_size, 3), np.uint8))
+        frame = synthetic_frame(self.input_size)
+        if not np.isfinite(self.predict(*([x] for x in frame))[0].logits).all():  # type: ignore[arg-type]
+            raise ValueError(
+                f"{self.path} is damaged: the network gives values that are not finite"
+            )
+        self(*frame)
         logger.info("running %s", self.description)
 
     @property

@@ -1,5 +1,6 @@
 """One camera's frames, labelled in order. The node, bag tools and benchmark each feed one."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,24 +10,30 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_setup import CameraSetup
 from urnet_ros.camera.check import check, validate_arrays
+from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND
-from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES, OVERLAY_OPACITY
+from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES, OVERLAY_OPACITY, UNLABELLED
 from urnet_ros.labels.segmentation import Segmentation, validate_threshold
 from urnet_ros.runtime.letterbox import Size
-from urnet_ros.runtime.model_options import DEFAULT_MODEL, NO_GUIDE
+from urnet_ros.runtime.model_options import DEFAULT_MODEL, NO_GUIDE, StreamOptions
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.stream.correspondence import CorrespondenceCheck
 from urnet_ros.stream.guide import Guide
 from urnet_ros.stream.guided import GuidedLabelling
+from urnet_ros.stream.orientation import OrientationCheck, rotated
 from urnet_ros.stream.scene import Scene
 from urnet_ros.utils.parallel import batches, prefetch
 
 _MAX_GAP = 3 * SECOND // 2
+
+logger = logging.getLogger(__name__)
 
 
 class CameraStream:
@@ -39,6 +46,7 @@ class CameraStream:
         model: A model's name or file, or a `Segmenter` to share with other streams.
         guide: The accurate model that corrects this one. Empty is the one that the model's file
             names, and "none" labels each frame by itself, as `Segmenter` does.
+        rotation: Degrees clockwise that turn the camera's image upright: 0, 90, 180 or 270.
         live: Never wait for the guide or for a compilation. Results then depend on timing.
         calibration: The colour camera's, for the outputs that are in metres.
         threshold: As for `Segmenter`; by default a shared one's own.
@@ -52,6 +60,7 @@ class CameraStream:
         model: str | Path | Segmenter = DEFAULT_MODEL,
         *,
         guide: str | Path | None = "",
+        rotation: int = 0,
         live: bool = False,
         calibration: Calibration | None = None,
         threshold: float | None = None,
@@ -72,6 +81,9 @@ class CameraStream:
         )
         self.guide = None if name.lower() == NO_GUIDE else Guide(name, model, live)
         self._live, self._network_thread = live, ThreadPoolExecutor(1, "network")
+        self.rotation = StreamOptions(rotation=rotation).rotation
+        self._checks = OrientationCheck(model, self.rotation, live), CorrespondenceCheck()
+        self._logged: set[str] = set()
         self.reset()
 
     @property
@@ -83,7 +95,11 @@ class CameraStream:
     def description(self) -> str:
         """The model, its guide and what runs them, in one line."""
         segmenter, last = self.segmenter, self._last
-        size = segmenter.input_size_for(last.rgb.shape, not self._live) if last else None
+        size = (
+            segmenter.input_size_for(self._upright(last.rgb.shape), not self._live)
+            if last
+            else None
+        )
         model = segmenter.describe(size)
         return f"{model}, guided by {self.guide.description}" if self.guide else model
 
@@ -95,6 +111,7 @@ class CameraStream:
 
     def warm_up(self, size: Size) -> None:
         """Load and compile now all that frames of this (height, width) need."""
+        size = self._upright(size)
         self.segmenter.compile_for(size)
         if self.guide:
             self.guide.warm_up(size)
@@ -114,39 +131,84 @@ class CameraStream:
     ) -> Scene:
         """Check and label arrays such as `Segmenter` takes. `stamp` is in seconds; None is now."""
         validate_arrays(rgb, depth)
+        has_depth = depth is not None
         depth = np.zeros(rgb.shape[:2], np.uint16) if depth is None else depth
         frame = check(rgb, depth, CameraSetup(calibration or self.calibration))
         nanoseconds = time.monotonic_ns() if stamp is None else round(stamp * SECOND)
-        return self.label_one(replace(frame, stamp=nanoseconds))
+        frame = replace(frame, stamp=nanoseconds)
+        scene = self.label_one(frame)
+        self.inspect(frame)
+        self._log([frame.warning] if has_depth else [])
+        return scene
 
     def label(self, frames: Iterable[Frame]) -> Iterator[Scene]:
-        """Label a recording's frames, which `check` has passed.
+        """Label and inspect a recording's frames, which `check` has passed.
 
         The network runs ahead on a thread of its own, and on a GPU in batches.
         """
-        inferred = prefetch(map(self._infer, batches(frames, self.segmenter.batch_size)), ahead=2)
-        for frame, result in chain.from_iterable(inferred):
-            size = self.segmenter.input_size_for(frame.rgb.shape)
-            yield self._advance(frame, size, lambda result=result: result)  # type: ignore[misc]
+
+        def infer(batch: list[Frame]) -> Iterable[tuple[Frame, Frame, Any]]:
+            prepared = [self.prepared(frame) for frame in batch]
+            return zip(batch, prepared, self._infer(prepared), strict=True)
+
+        inferred = prefetch(map(infer, batches(frames, self.segmenter.batch_size)), ahead=2)
+        for frame, prepared, result in chain.from_iterable(inferred):
+            size = self.segmenter.input_size_for(prepared.rgb.shape)
+            yield self._advance(frame, prepared, size, lambda done=result: done)  # type: ignore[misc]
+            self.inspect(frame)
+            self._log([])
 
     def label_one(self, frame: Frame) -> Scene:
         """Label the next frame, which `check` has passed."""
-        size = self.segmenter.input_size_for(frame.rgb.shape, wait=not self._live)
-        infer = partial(self._infer, [frame], size)
+        prepared = self.prepared(frame)
+        size = self.segmenter.input_size_for(prepared.rgb.shape, wait=not self._live)
+        infer: Callable[[], list] = partial(self._infer, [prepared], size)
         if self.guide:  # Optical flow runs on this thread meanwhile.
-            infer = self._network_thread.submit(infer).result  # type: ignore[assignment]
-        return self._advance(frame, size, lambda: infer()[0][1])
+            infer = self._network_thread.submit(infer).result
+        return self._advance(frame, prepared, size, lambda: infer()[0])
 
-    def _infer(self, frames: list[Frame], size: Size | None = None) -> list[tuple[Frame, Any]]:
+    def inspect(self, frame: Frame) -> None:
+        """Look for faults that only several frames show. Now and then this takes milliseconds."""
+        if frame.exposure.blind is None:
+            prepared = self.prepared(frame)
+            for stream_check in self._checks:
+                stream_check.add(prepared)
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """Why the labels are poorer than they could be."""
+        parts = [*self._checks, *([self.guide] if self.guide else [])]
+        return [part.warning for part in parts if part.warning]
+
+    def prepared(self, frame: Frame) -> Frame:
+        """A frame as the networks need it: upright, and brightened if it is dim."""
+        rgb, depth = rotated(frame.rgb, self.rotation), rotated(frame.depth, self.rotation)
+        if frame.exposure.gain > 1:
+            rgb = cv2.convertScaleAbs(rgb, alpha=frame.exposure.gain)
+        return Frame(rgb, depth, stamp=frame.stamp)
+
+    def scene(self, frame: Frame, result: Segmentation) -> Scene:
+        """Make a frame's scene from the labels of its `prepared` form."""
+        labels, confidence = (
+            rotated(x, -self.rotation) for x in (result.labels, result.confidence)
+        )
+        if frame.exposure.blind is not None:
+            blind = frame.exposure.blind * np.uint8(UNLABELLED)
+            blind = cv2.resize(blind, labels.shape[::-1], interpolation=cv2.INTER_NEAREST)
+            labels, confidence = labels | blind, confidence & ~blind
+        result = Segmentation(labels, confidence).thresholded(self.threshold)
+        return Scene(frame, result, self.label_set, self.overlay_opacity, self.mask_ids)
+
+    def _infer(self, frames: list[Frame], size: Size | None = None) -> list:
         """Run the network, which remembers nothing. With a guide, stop at the logits."""
         rgbs, depths = [frame.rgb for frame in frames], [frame.depth for frame in frames]
         if self.guide:
-            return list(zip(frames, self.segmenter.predict(rgbs, depths, size), strict=True))
-        return list(
-            zip(frames, self.segmenter.batch(rgbs, depths, threshold=0.0, size=size), strict=True)
-        )
+            return self.segmenter.predict(rgbs, depths, size)
+        return self.segmenter.batch(rgbs, depths, threshold=0.0, size=size)
 
-    def _advance(self, frame: Frame, size: Size, inferred: Callable[[], Any]) -> Scene:
+    def _advance(
+        self, frame: Frame, prepared: Frame, size: Size, inferred: Callable[[], Any]
+    ) -> Scene:
         last = self._last
         if last and not (
             0 <= frame.stamp - last.stamp <= _MAX_GAP and frame.rgb.shape == last.rgb.shape
@@ -154,10 +216,15 @@ class CameraStream:
             self.reset()
         self._last, self.frames = frame, self.frames + 1
         return self.scene(
-            frame, self._guided(frame, size, inferred) if self._guided else inferred()
+            frame, self._guided(prepared, size, inferred) if self._guided else inferred()
         )
 
-    def scene(self, frame: Frame, result: Segmentation) -> Scene:
-        """Put a frame's labels under this stream's threshold and drawing options."""
-        result = result.thresholded(self.threshold)
-        return Scene(frame, result, self.label_set, self.overlay_opacity, self.mask_ids)
+    def _upright(self, shape: Sequence[int]) -> Size:
+        return (shape[1], shape[0]) if self.rotation % 180 else (shape[0], shape[1])
+
+    def _log(self, others: list[Diagnostic | None]) -> None:
+        """Log each kind of warning once. The node has /diagnostics for them instead."""
+        for warning in [*others, *self.warnings]:
+            if warning and warning.title not in self._logged:
+                self._logged.add(warning.title)
+                logger.warning("warning: %s", warning)

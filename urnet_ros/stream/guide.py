@@ -1,6 +1,5 @@
 """The guide: an accurate model that labels a few frames a second, on a thread of its own."""
 
-import logging
 import os
 import threading
 from collections import deque
@@ -27,8 +26,6 @@ LAG = 0.2  # seconds after which an answer is used: about what it takes live on 
 
 _EARLY = 0.01  # seconds; so that jitter in the stamps does not delay a step by a whole frame
 
-logger = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class _Request:
@@ -46,7 +43,7 @@ class Guide:
     def __init__(self, model: str, guided: Segmenter, live: bool) -> None:
         self.model, self.live = model, live
         self.description = f"{model} (not running yet)"
-        self.failure: Diagnostic | None = None
+        self.warning: Diagnostic | None = None
         self._guided = guided
         self._segmenter: Segmenter | None = None
         self._loading = threading.Lock()
@@ -66,7 +63,7 @@ class Guide:
 
     def request(self, frame: Frame, now: float, box: Box, grid: Size) -> bool:
         """Start on this frame if it is time to, for an answer on the guided model's grid."""
-        if self.failure or self._request or now < self._next_request - _EARLY:
+        if self.warning or self._request or now < self._next_request - _EARLY:
             return False
         if isinstance(self._worker, LowPriorityWorker) and not self._worker.is_free:
             return False
@@ -103,7 +100,7 @@ class Guide:
 
     def _load(self, frame: Size | None = None) -> None:
         with self._loading, self._reporting_failure():
-            if self.failure:
+            if self.warning:
                 return
             self._segmenter = self._segmenter or _open(self.model, self._guided)
             self.description = self._segmenter.describe(
@@ -114,7 +111,7 @@ class Guide:
         self, rgb: np.ndarray, depth: np.ndarray, box: Box, grid: Size
     ) -> np.ndarray | None:
         self._load(rgb.shape[:2])
-        if self._segmenter and not self.failure:
+        if self._segmenter and not self.warning:
             with self._reporting_failure():
                 (prediction,) = self._segmenter.predict([rgb], [depth])
                 return _on_grid(prediction, box, grid)
@@ -130,12 +127,10 @@ class Guide:
                 f"{self.model}: {str(error).rstrip('.')}. Labels go on without it, and are less "
                 "accurate. Set guide to none to do without one."
             )
-            self.failure, self.description = (
+            self.warning, self.description = (
                 Diagnostic("Guide is off", detail, False),
                 f"{self.model} (failed)",
             )
-            if not self.live:  # The node reports it with its other diagnostics.
-                logger.warning("warning: %s", self.failure)
 
 
 def _open(model: str, guided: Segmenter) -> Segmenter:

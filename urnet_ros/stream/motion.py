@@ -68,7 +68,10 @@ class MotionEstimator:
         trust *= cv2.inRange(source, (-0.5, -0.5), (columns - 0.5, rows - 0.5)) > 0
         if (
             trust.mean() < _MIN_MATCHED
-            or _detail_correlation(coarse.color, old_color) < _MIN_DETAIL_CORRELATION
+            or detail_correlation(
+                *(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY) for x in (coarse.color, old_color))
+            )
+            < _MIN_DETAIL_CORRELATION
         ):
             return None
         return Motion(source, trust)
@@ -97,10 +100,10 @@ def _same_depth(now: np.ndarray, before: np.ndarray, source: np.ndarray) -> np.n
     return ramp(change * (near <= far), _DEPTH_CHANGE)
 
 
-def _detail_correlation(now: np.ndarray, before: np.ndarray) -> float:
-    """Two unrelated rooms may share their walls' colour and distance, but not their fine detail."""
-    greys = (cv2.cvtColor(x, cv2.COLOR_RGB2GRAY).astype(np.float32) for x in (now, before))
-    a, b = ((x - cv2.blur(x, (3, 3)))[4:-4, 4:-4] for x in greys)
+def detail_correlation(now: np.ndarray, before: np.ndarray) -> float:
+    """Of two grey images. Unrelated rooms may share their walls' colour, but not fine detail."""
+    greys = (x.astype(np.float32) for x in (now, before))
+    a, b = ((x - cv2.blur(x, (3, 3)))[1:-1, 1:-1] for x in greys)
     floor = _MIN_DETAIL**2 / 4
     return float(
         ((a * b).mean() + floor) / np.sqrt(((a * a).mean() + floor) * ((b * b).mean() + floor))

@@ -1,6 +1,7 @@
-"""A setting of the whole process, for programs that pass many large frames."""
+"""How the whole process uses memory, for programs that pass many large frames."""
 
 import ctypes
+import gc
 import platform
 
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
@@ -12,3 +13,10 @@ def reuse_buffers() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in _OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)
+
+
+def release_memory() -> None:
+    """Free what only reference cycles hold, and give it back to the system."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

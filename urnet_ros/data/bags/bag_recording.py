@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 _REMEDIES = Remedies(
     alignment="Choose an aligned topic with --depth; or record one (RealSense: "
     "align_depth.enable:=true), or both camera_info topics and /tf_static",
-    depth_scale="If so, pass --depth-scale 0.001",
+    depth_scale="--depth-scale gives the metres in one unit: 0.001 for millimetres",
 )
 _FRAMES_FOR_RATE = 15
 _MILLISECOND = SECOND / 1000
@@ -72,14 +72,28 @@ class BagRecording(Recording):
 
     def loaders(self) -> Iterator[Loader]:
         self._start_pass()
-        truth = TruthStream(self.bag, self.topics.truth)
+        truth, suspects = TruthStream(self.bag, self.topics.truth), []
         for (recorded, color), (_, depth) in self._pairs():
             pair, stamp = Pair(color, depth), stamp_of(color)
             setup = self._tracker.setup(self._base, pair, self.is_rectified)
             yield partial(self._load, len(self._stamps), pair, setup, recorded, truth.at(stamp))
             self._stamps.append(stamp)
             self._gaps.append(stamp_of(depth) - stamp)
+            if len(self._stamps) % _FRAMES_FOR_RATE == 1:
+                suspects.append(self._pairer.offset_to_neighbour())
         self._truth_used = truth.used
+        if self._stamps:
+            suspects.append(self._pairer.offset_to_neighbour())
+        # A recorder may stall on one topic for a while; wrong stamps are wrong throughout.
+        if offset := sorted(suspects, key=abs)[len(suspects) // 2] if suspects else 0:
+            self._arrival_offset = offset
+            logger.warning(
+                f"warning: {self.path}: Stamps are offset: depth is stamped "
+                f"{abs(offset) / _MILLISECOND:.0f} ms {'later' if offset > 0 else 'earlier'} than "
+                "the colour recorded with it, so frames may have the wrong partner. Unless the "
+                "recorder was that late with one of them, "
+                f"pass --depth-stamp-offset {offset / SECOND:.3f}"
+            )
         if not self._stamps:
             raise ValueError(f"{self.path}: {self._why_no_pairs()}")
 
@@ -96,8 +110,12 @@ class BagRecording(Recording):
             found["pair_rate_hz"] = float(SECOND / steps[steps > 0].mean())
             found["longest_gap_ms"] = float(steps.max() / _MILLISECOND)
         if self._gaps:
-            found["stamp_offset_ms"] = float(np.median(self._gaps) / _MILLISECOND)
-            found["largest_stamp_offset_ms"] = max(self._gaps, key=abs) / _MILLISECOND
+            found["stamp_offset_ms"] = (
+                float(self._arrival_offset or np.median(self._gaps)) / _MILLISECOND
+            )
+            found["largest_stamp_offset_ms"] = (
+                max(self._arrival_offset, *self._gaps, key=abs) / _MILLISECOND
+            )
         if self.topics.truth:
             found["unpaired_truth"] = self.bag.topics[self.topics.truth].msgcount - self._truth_used
         return found
@@ -107,7 +125,7 @@ class BagRecording(Recording):
         self._pairer = self.new_pairer()
         self._stamps: list[int] = []
         self._gaps: list[int] = []
-        self._truth_used = 0
+        self._truth_used = self._arrival_offset = 0
         for topic in filter(None, (self.topics.color_info, self.topics.depth_info)):
             self._add_info(next(self.bag.records([topic])))
 

@@ -24,7 +24,6 @@ _TRANSPORT = (
     "over a network, use the compressed transports."
 )
 _STUCK_AFTER = 3  # frames with one stamp
-_SETTLED_AFTER = 15  # frames
 _LOST_SHARE = 0.2
 _LISTED_TOPICS = 20
 
@@ -139,12 +138,10 @@ def _diagnose_offset(pairer: Pairer, pair_silence: float) -> Iterator[Diagnostic
     offset = pairer.measured_offset()
     if offset is None:
         return
-    steps = sorted(pairer.color.intervals)
-    # The first frames come in bursts, which say little about who arrives with whom.
-    settled = min(len(steps), len(pairer.depth.intervals)) >= _SETTLED_AFTER
-    favours_neighbour = settled and 2 * abs(offset - pairer.depth_offset) > steps[len(steps) // 2]
     stopped = pair_silence > SILENCE_TIMEOUT
-    if favours_neighbour or (stopped and abs(offset - pairer.depth_offset) > pairer.tolerance()):
+    if pairer.offset_to_neighbour() or (
+        stopped and abs(offset - pairer.depth_offset) > pairer.tolerance()
+    ):
         effect = "no frames pair up" if stopped else "frames may get the wrong partner"
         yield Diagnostic(
             "Stamps are offset",

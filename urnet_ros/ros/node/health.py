@@ -96,17 +96,16 @@ def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Diagnostic]:
     blocked = [f"~/{output.name}" for output in subscribed if output.needs_calibration]
     waiting = blocked + ["the centroids of ~/summary"] * ("summary" in names)
     has_frames = statistics.valid_depth.values(now)
-    if waiting and has_frames and statistics.calibrated.silence(now) > SILENCE_TIMEOUT:
+    if waiting and has_frames and statistics.uncalibrated_for(now) > SILENCE_TIMEOUT:
         inputs = pipeline.inputs
         if calibration := inputs.tracker.calibration("color", inputs.is_rectified):
-            why = f"it is for another shape of image ({calibration})"
+            why = f"the one that has come cannot be used ({calibration})"
         else:
             why = inputs.tracker.errors.get("color", "nothing has come")
         topic = inputs.infos["color"].topic
         detail = f"{', '.join(waiting)} must wait for {topic}: {why}. Remap color/camera_info."
         yield Diagnostic("No calibration", detail, is_error=bool(blocked))
-    if pipeline.stream.guide and pipeline.stream.guide.failure:
-        yield pipeline.stream.guide.failure
+    yield from pipeline.stream.warnings
     if "mask" in names and not pipeline.stream.mask_ids:
         yield Diagnostic("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)
 

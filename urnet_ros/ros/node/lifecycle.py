@@ -1,5 +1,6 @@
 """The lifecycle node: configuring loads the model, activating subscribes."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from urnet_ros.ros.node.pipeline import Pipeline
 from urnet_ros.ros.node.publishers import Publishers
 from urnet_ros.ros.node.settings import PARAMETERS
 from urnet_ros.runtime.model_options import StreamOptions
+from urnet_ros.utils.allocator import release_memory
 
 if TYPE_CHECKING:
     from urnet_ros.stream.camera_stream import CameraStream
@@ -74,9 +76,10 @@ class SegmentNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         """Free the model and withdraw the outputs."""
         if self._configured and not self.worker_is_hung:
-            for part in self._configured:
-                part.close()
+            self._configured[0].close()
+            self._configured[1].close()
             self._configured = None
+            release_memory()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
@@ -131,8 +134,8 @@ class SegmentNode(LifecycleNode):
     def _watch(self) -> None:
         if not (pipeline := self._pipeline):
             return
-        if pipeline.worker.error:
-            self._fail(_described(pipeline.worker.error))
+        if error := pipeline.worker.error:
+            self._fail(_described(error), is_back_end=_raised_in_back_end(error))
         elif pipeline.worker.busy_for > _HUNG_AFTER:
             self._fail(f"it has not returned from a frame for {_HUNG_AFTER:.0f} s")
         # Asking the graph is slow, so inputs that have a publisher keep to the report's pace.
@@ -151,10 +154,18 @@ class SegmentNode(LifecycleNode):
             state = "inactive" if self._configured else "unconfigured"
             self._health.publish(f"Not active: the node is {state}, and waits for a transition")
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, cause: str, is_back_end: bool = True) -> None:
         if not self.failure:
-            self.failure = Diagnostic("Back end failed", f"{cause}. The node stops.")
+            if is_back_end:
+                self.failure = Diagnostic("Back end failed", f"{cause}. The node stops.")
+            else:
+                self.failure = Diagnostic("Internal error", f"{cause}. The node stops.")
             self._health.publish_error(self.failure)
+
+
+def _raised_in_back_end(error: Exception) -> bool:
+    """Whether it came from running the network, and not from the steps around that."""
+    return any(frame.name == "_infer" for frame in traceback.extract_tb(error.__traceback__))
 
 
 def _described(error: Exception) -> str:

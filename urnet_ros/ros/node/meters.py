@@ -69,11 +69,16 @@ class Statistics:
     """What has happened to frames since the node was activated."""
 
     def __init__(self, now: float) -> None:
-        self.pairs, self.valid_depth, self.calibrated = Meter(now), Meter(now), Meter(now)
+        self.pairs, self.valid_depth = Meter(now), Meter(now)
+        self._uncalibrated_since: float | None = None
         self.delay, self.processing = Meter(now), Meter(now)
         self.dropped_rate_limit = self.dropped_unusable = 0
         self.alignment = ""
         self.diagnostics = RecentDiagnostics()
+
+    def uncalibrated_for(self, now: float) -> float:
+        """Seconds for which usable frames have come without a calibration."""
+        return now - (self._uncalibrated_since or now)
 
     def add_unusable(self, now: float, diagnostic: Diagnostic) -> None:
         self.dropped_unusable += 1
@@ -82,8 +87,7 @@ class Statistics:
     def add_checked(self, now: float, frame: Frame) -> None:
         self.valid_depth.add(now, frame.valid_depth)
         self.alignment = frame.alignment
-        if frame.calibration:
-            self.calibrated.add(now)
+        self._uncalibrated_since = None if frame.calibration else self._uncalibrated_since or now
         if frame.warning:
             self.diagnostics.add(now, frame.warning)
 

@@ -16,12 +16,12 @@ class NodeSettings(CameraOptions, StreamOptions):
     """One field for each parameter."""
 
     color_transport: str = option(
-        "raw", "Transport of the colour topic.", choices=("raw", "compressed"), live=True
+        "raw", "Transport of the colour topic.", choices=("raw", "compressed", "zstd"), live=True
     )
     depth_transport: str = option(
         "raw",
         "Transport of the depth topic.",
-        choices=("raw", "compressedDepth", "compressed"),
+        choices=("raw", "compressedDepth", "compressed", "zstd"),
         live=True,
     )
     reliability: str = option(

@@ -1,6 +1,7 @@
 """Spin the node until a signal or a failure, and stop it in good order."""
 
 import os
+import re
 import signal
 import threading
 from collections.abc import Callable
@@ -34,7 +35,14 @@ def run(make_stream: Callable[..., Any]) -> int:
         signal.signal(number, lambda received, _frame: signals.append(received))
     reuse_buffers()
     os.environ.update(shared_memory_environment())
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # bad ROS arguments, or a parameter file that cannot be parsed
+        hint = " A parameter file is indented with spaces, never tabs." * ("params" in str(error))
+        get_logger("urnet").error(
+            f"Cannot start: {re.sub(r', at .*', '', str(error), flags=re.S)}.{hint}"
+        )
+        return 1
     try:
         return _spin(SegmentNode(partial(_load, make_stream, signals)), signals)
     except _StoppedWhileLoading:

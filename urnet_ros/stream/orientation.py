@@ -1,0 +1,91 @@
+"""Turn a camera's frames upright, and notice a camera that is mounted another way than was said."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from urnet_ros.camera.depth import to_metres
+from urnet_ros.camera.diagnostic import Diagnostic
+from urnet_ros.camera.frame import Frame
+
+if TYPE_CHECKING:
+    from urnet_ros.runtime.segmenter import Segmenter
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_SLOPE_WEIGHT = 0.1
+# By how much a rotation must beat the others: on one or two frames, and on more.
+_MARGIN_OF_FEW, _MARGIN, _FEW = 0.12, 0.06, 2
+_LONGEST_WAIT = 1800  # frames between two probes
+
+
+def rotated(image: np.ndarray, degrees: int) -> np.ndarray:
+    """Turn an image clockwise by a multiple of 90 degrees."""
+    return cv2.rotate(image, _TURNS[degrees % 360]) if degrees % 360 else image
+
+
+class OrientationCheck:
+    """Labels a few frames in all four rotations: the network is surest of an upright room.
+
+    It stops once the frames are clearly upright. Until then it probes less and less often.
+    """
+
+    def __init__(self, segmenter: "Segmenter", rotation: int, live: bool) -> None:
+        self.warning: Diagnostic | None = None
+        self._segmenter, self._rotation, self._live = segmenter, rotation, live
+        self._scores: list[list[float]] = []  # of each probe, for each further quarter turn
+        self._probe: Iterator[None] = iter(())
+        self._frames_to_wait: float = 0
+        if not {"floor", "wall"} <= set(segmenter.info.label_set.names):
+            self._frames_to_wait = np.inf  # It may be a model for a camera that looks down.
+
+    def add(self, frame: Frame) -> None:
+        """Take a frame that has been turned as was said. Live, this costs one call at most."""
+        self._frames_to_wait -= 1
+        if self._frames_to_wait < 0:
+            self._probe = self._run_probe(frame.rgb, frame.depth)
+            self._frames_to_wait = min(4 * 3 ** len(self._scores), _LONGEST_WAIT)
+        for _ in self._probe:
+            if self._live:
+                break
+
+    def _run_probe(self, rgb: np.ndarray, depth: np.ndarray) -> Iterator[None]:
+        # Stretched to the model's own size, so that no rotation has more pixels than another.
+        size, scores = self._segmenter.input_size, []
+        rgb = cv2.resize(rgb, (size[0], size[0]), interpolation=cv2.INTER_AREA)
+        depth = to_metres(cv2.resize(depth, rgb.shape[:2], interpolation=cv2.INTER_NEAREST))
+        for degrees in (0, *_TURNS):
+            if scores:
+                yield
+            color = cv2.resize(rotated(rgb, degrees), size[::-1])
+            metres = cv2.resize(
+                rotated(depth, degrees), size[::-1], interpolation=cv2.INTER_NEAREST
+            )
+            confidence = self._segmenter(color, metres).confidence.mean() / 255
+            scores.append(confidence + _SLOPE_WEIGHT * _recedes_upwards(metres))
+        self._scores.append(scores)
+        self._judge()
+
+    def _judge(self) -> None:
+        means, is_few = np.mean(self._scores[-5:], axis=0), len(self._scores) <= _FEW
+        best, margin = int(means[1:].argmax()) + 1, _MARGIN_OF_FEW if is_few else _MARGIN
+        if means[0] - means[best] > margin and not is_few:
+            self._frames_to_wait = np.inf
+        self.warning = None
+        if means[best] - means[0] > margin:
+            how = "upside down" if best == 2 else "sideways"
+            detail = (
+                f"the image looks {how}, so labels will be poor. "
+                f"Set rotation to {(self._rotation + 90 * best) % 360}."
+            )
+            self.warning = Diagnostic("Camera is rotated", detail, is_error=False)
+
+
+def _recedes_upwards(metres: np.ndarray) -> float:
+    """From -1 to 1: floors and tables are farther away higher in an upright image."""
+    small = cv2.resize(metres, (48, 48), interpolation=cv2.INTER_NEAREST)
+    log_depth = np.log(np.where(small > 0, small, np.nan))
+    rise = log_depth[:-2] - log_depth[2:]
+    smooth = rise[np.abs(rise) < 0.3]
+    return float(np.clip(smooth / 0.04, -1, 1).mean()) if smooth.size else 0.0

@@ -1,4 +1,5 @@
 import array
+import gzip
 import struct
 import zlib
 from itertools import groupby
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -174,7 +176,7 @@ RVL = "16UC1; compressedDepth rvl"
         (decode_color, changed(raw(ORANGE, "rgb8"), data=b"123"), "3 bytes"),
         (decode_color, changed(raw(ORANGE, "rgb8"), width=0), "0x4"),
         (decode_color, changed(raw(ORANGE, "rgb8"), height=10**6), "8192"),
-        (decode_color, compressed("h264", b"\0\0\0\1gibberish"), "not a PNG, JPEG"),
+        (decode_color, compressed("h264", b"\0\0\0\1gibberish"), "compressed as h264.*republish"),
         (decode_color, compressed("jpeg", b""), "0 bytes"),
         (decode_color, compressed("png", encoded(".png", ORANGE)[:-20]), "damaged"),
         (
@@ -200,3 +202,45 @@ def test_a_jpeg_cut_short_is_refused():
     jpeg = encoded(".jpg", noise)
     with pytest.raises(ValueError, match="cut short"):
         decode_color(compressed("jpeg", jpeg[: len(jpeg) // 2]))
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_colour_of_fewer_bits_than_its_encoding_keeps_its_brightness(bits):
+    pixels = ORANGE.astype(np.uint16) << (bits - 8)
+    opaque = np.dstack([pixels, np.full(pixels.shape[:2], 65535, np.uint16)])
+    assert np.array_equal(decode_color(raw(pixels, "rgb16")), ORANGE)
+    assert np.array_equal(decode_color(raw(opaque, "rgba16")), ORANGE)
+
+
+def test_dim_infrared_is_brightened_whatever_its_reflections():
+    infrared = np.tile(np.linspace(0, 1020, 256).astype(np.uint16), (64, 1))
+    infrared[0, 0] = 65535
+    assert np.allclose(decode_color(raw(infrared, "mono16"))[1, :, 0], np.arange(256), atol=4)
+
+
+def zstd(pixels, encoding, compress=gzip.compress, height=None):
+    """As zstd_image_transport's publisher writes it."""
+    fields = height or len(pixels), pixels.shape[1], 0, pixels[0].nbytes, len(encoding)
+    return compressed(
+        "zstd", struct.pack("<IIBII", *fields) + encoding.encode() + compress(pixels.tobytes())
+    )
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
+def test_the_zstd_transport_gives_the_raw_image(compress):
+    assert np.array_equal(decode_color(zstd(ORANGE[..., ::-1], "bgr8", compress)), ORANGE)
+    assert np.array_equal(decode_depth(zstd(DEPTH, "16UC1", compress)), DEPTH)
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (compressed("zstd", bytes(5)), "too few for its header"),
+        (zstd(DEPTH, "16UC1", bytes), "damaged"),
+        (zstd(DEPTH, "16UC1", height=10**6), "8192"),
+        (zstd(DEPTH, "16UC1", lambda _: gzip.compress(bytes(10**6))), "97 bytes"),
+    ],
+)
+def test_a_bad_zstd_image_is_refused_before_it_is_unpacked_whole(message, cause):
+    with pytest.raises(ValueError, match=cause):
+        decode_depth(message)

@@ -1,18 +1,21 @@
-"""PNG, JPEG, TIFF and RVL bytes to arrays, with the size checked before any pixel is allocated."""
+"""Image files, RVL and deflate to arrays, with the size checked before any pixel is allocated."""
 
 import io
 import struct
 import warnings
+import zlib
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 MAX_SIDE = 8192
 """Widest and tallest image accepted. The largest RGB-D cameras send 4096x3072."""
 
 _RVL_SIZE = struct.Struct("<II")
 _RVL_MAX_NIBBLES = 10  # 30 bits: more than a run over the largest image needs
+_ZSTANDARD_MAGIC = b"\x28\xb5\x2f\xfd"
+_ZLIB_OR_GZIP = zlib.MAX_WBITS + 32
 
 
 def check_size(width: int, height: int) -> None:
@@ -21,25 +24,54 @@ def check_size(width: int, height: int) -> None:
         raise ValueError(f"the image is {width}x{height}; expected 1 to {MAX_SIDE} pixels a side")
 
 
-def decode_file(data: np.ndarray) -> np.ndarray:
-    """Decode the bytes of an image file as stored: full bit depth, colour in BGR(A) order."""
-    check_size(*_stated_size(data))
-    image = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+def decode_file(data: np.ndarray, upright: bool = False) -> np.ndarray:
+    """Decode the bytes of an image file at full bit depth, with colour in BGR(A) order.
+
+    `upright` turns it as its EXIF tag says, and leaves alpha out.
+    """
+    format_, size = _read_header(data)
+    check_size(*size)
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH if upright else cv2.IMREAD_UNCHANGED
+    image = cv2.imdecode(data, flags)
     if image is None:
-        raise ValueError("the image data is damaged or cut short")
+        raise ValueError(
+            f"the {format_} data is damaged or cut short, or of a kind that OpenCV does not read"
+        )
     return image
 
 
-def _stated_size(data: np.ndarray) -> tuple[int, int]:
-    """Read width and height from a file's header, which OpenCV cannot do without decoding."""
+def _read_header(data: np.ndarray) -> tuple[str | None, tuple[int, int]]:
+    """Read a file's format and size, which OpenCV cannot do without decoding."""
+    file = io.BytesIO(data.data)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            return Image.open(io.BytesIO(data.data)).size
+            warnings.simplefilter("ignore")
+            if (start := file.read(8))[:4] in (b"II*\0", b"MM\0*"):  # Pillow opens no 64-bit TIFF
+                tags = TiffImagePlugin.ImageFileDirectory_v2(start)
+                file.seek(tags.next)
+                tags.load(file)
+                return "TIFF", (tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
+            image = Image.open(file)
+            return image.format, image.size
     except Image.DecompressionBombError:
         raise ValueError(f"the image is larger than {MAX_SIDE} pixels a side") from None
-    except OSError:
+    except (OSError, KeyError, struct.error):
         raise ValueError(f"its {data.size} bytes are not a PNG, JPEG or TIFF image") from None
+
+
+def decompress(data: np.ndarray, most_bytes: int) -> bytes:
+    """Unpack what image_transport calls zstd: gzip in its releases so far, or Zstandard."""
+    if data[:4].tobytes() == _ZSTANDARD_MAGIC:
+        import zstandard  # of the `bags` extra
+
+        try:
+            return zstandard.ZstdDecompressor().stream_reader(data.tobytes()).read(most_bytes)
+        except zstandard.ZstdError as error:
+            raise ValueError(f"the zstd image is damaged: {error}") from None
+    try:
+        return zlib.decompressobj(_ZLIB_OR_GZIP).decompress(data.data, most_bytes)
+    except zlib.error as error:
+        raise ValueError(f"the zstd image is damaged: {error}") from None
 
 
 def decode_rvl(data: np.ndarray) -> np.ndarray:

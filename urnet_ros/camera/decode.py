@@ -3,13 +3,14 @@
 A result may share memory with its message, and may be read-only: copy it before changing it.
 """
 
+import re
 import struct
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from urnet_ros.camera.codecs import check_size, decode_file, decode_rvl
+from urnet_ros.camera.codecs import check_size, decode_file, decode_rvl, decompress
 
 
 class _Encoding(NamedTuple):
@@ -17,6 +18,17 @@ class _Encoding(NamedTuple):
     channels: int
     to_rgb: int | None = None
     rows: float = 1  # stored rows for each image row: planar YUV appends its chroma
+
+
+class _RawImage(NamedTuple):
+    """The fields of an Image, in the order in which the zstd transport sends them."""
+
+    height: int
+    width: int
+    is_bigendian: int
+    step: int
+    encoding: str
+    data: Any
 
 
 # OpenCV names a Bayer pattern by its second row and column, ROS by its first.
@@ -37,6 +49,7 @@ COLOR_ENCODINGS = {
         for order, (channels, to_rgb) in _BY_CHANNEL_ORDER.items()
     },
     "mono8": _Encoding("u1", 1, cv2.COLOR_GRAY2RGB),
+    "mono16": _Encoding("u2", 1, cv2.COLOR_GRAY2RGB),
     "8uc1": _Encoding("u1", 1, cv2.COLOR_GRAY2RGB),
     "8uc3": _Encoding("u1", 3, cv2.COLOR_BGR2RGB),
     "8uc4": _Encoding("u1", 4, cv2.COLOR_BGRA2RGB),
@@ -62,10 +75,15 @@ LABEL_ENCODINGS = {
     "32sc1": _Encoding("i4", 1),
 }
 
-_EXPECTED_COLOR = "rgb8, bgr8, rgba8, bgra8, mono8, or a YUV or Bayer encoding"
+_EXPECTED_COLOR = "rgb8, bgr8, rgba8, bgra8, mono8, mono16, or a YUV or Bayer encoding"
 _EXPECTED_DEPTH = "16UC1 (millimetres) or 32FC1 (metres)"
 _FILE_TO_RGB = {1: cv2.COLOR_GRAY2RGB, 3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGB}
 _DEPTH_HEADER = struct.Struct("<iff")
+_ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, the encoding's length
+_MAX_PIXEL_BYTES = 16  # with row padding
+_VIDEO_CODECS = re.compile(r"h\.?26[45]|hevc|av1|vp[89]|theora|ffmpeg")
+_WHITE_PERCENTILE = 99.5  # Reflections in infrared are far brighter than the scene.
+REPUBLISH = "Use the raw topic, or make one with `ros2 run image_transport republish`"
 
 
 def is_compressed(msg: Any) -> bool:
@@ -75,11 +93,14 @@ def is_compressed(msg: Any) -> bool:
 
 def encoding_of(msg: Any) -> str:
     """Give the camera's encoding in lower case; of a compressed image, that before compression."""
+    if _is_zstd(msg):
+        return _zstd_fields(msg).encoding.strip().lower()
     return (msg.format.partition(";")[0] if is_compressed(msg) else msg.encoding).strip().lower()
 
 
 def decode_color(msg: Any) -> np.ndarray:
     """Decode a colour message to uint8 HxWx3 in RGB order."""
+    msg = _unpacked(msg)
     if is_compressed(msg):
         return _compressed_color(msg)
     encoding = _lookup(msg, COLOR_ENCODINGS, "colour", _EXPECTED_COLOR)
@@ -88,6 +109,7 @@ def decode_color(msg: Any) -> np.ndarray:
 
 def decode_depth(msg: Any) -> np.ndarray:
     """Decode a depth message to HxW: uint16 millimetres or float32 metres, holes as they came."""
+    msg = _unpacked(msg)
     if is_compressed(msg):
         return _compressed_depth(msg)
     depth = _raw(msg, _lookup(msg, DEPTH_ENCODINGS, "depth", _EXPECTED_DEPTH))
@@ -96,6 +118,7 @@ def decode_depth(msg: Any) -> np.ndarray:
 
 def decode_labels(msg: Any) -> np.ndarray:
     """Decode an image of class ids to HxW integers."""
+    msg = _unpacked(msg)
     if not is_compressed(msg):
         return _raw(msg, _lookup(msg, LABEL_ENCODINGS, "label", "class ids as mono8 or mono16"))
     labels = decode_file(_bytes(msg))
@@ -107,13 +130,39 @@ def decode_labels(msg: Any) -> np.ndarray:
 def file_to_rgb(image: np.ndarray) -> np.ndarray:
     """Turn what `decode_file` gave into uint8 RGB."""
     channels = image.shape[2] if image.ndim == 3 else 1
-    looks_like_depth = channels == 1 and image.dtype != np.uint8
-    if looks_like_depth or image.dtype.kind != "u" or channels not in _FILE_TO_RGB:
+    if image.dtype not in (np.uint8, np.uint16) or channels not in _FILE_TO_RGB:
         raise ValueError(
-            f"the colour image has {channels} channel(s) of {image.dtype}; expected 8-bit colour. "
+            f"the colour image has {channels} channel(s) of {image.dtype}; expected 8 or 16 bits. "
             "Are colour and depth swapped?"
         )
     return _to_rgb(image, _FILE_TO_RGB[channels])
+
+
+def _is_zstd(msg: Any) -> bool:
+    return is_compressed(msg) and msg.format.strip().lower() == "zstd"
+
+
+def _zstd_fields(msg: Any) -> _RawImage:
+    """Read the header of image_transport's zstd; the data is still compressed."""
+    data = _bytes(msg)
+    if data.size < _ZSTD_HEADER.size:
+        raise ValueError(f"the zstd image has {data.size} bytes, too few for its header")
+    height, width, is_bigendian, step, length = _ZSTD_HEADER.unpack_from(data.data)
+    encoding, pixels = np.split(data[_ZSTD_HEADER.size :], [length])
+    name = encoding[:64].tobytes().decode("ascii", "replace")
+    return _RawImage(height, width, is_bigendian, step, name, pixels)
+
+
+def _unpacked(msg: Any) -> Any:
+    """Give a zstd message as the raw image that it holds, and refuse video."""
+    if is_compressed(msg) and (codec := _VIDEO_CODECS.search(msg.format.lower())):
+        raise ValueError(f"the image is compressed as {codec[0]}, which is not read. {REPUBLISH}")
+    if not _is_zstd(msg):
+        return msg
+    image = _zstd_fields(msg)
+    check_size(image.width, image.height)
+    step = min(image.step, _MAX_PIXEL_BYTES * image.width)
+    return image._replace(data=decompress(image.data, 2 * image.height * step + 1))
 
 
 def _lookup(msg: Any, table: dict[str, _Encoding], kind: str, expected: str) -> _Encoding:
@@ -149,7 +198,7 @@ def _raw(msg: Any, encoding: _Encoding) -> np.ndarray:
 
 def _to_rgb(image: np.ndarray, conversion: int | None) -> np.ndarray:
     if image.dtype == np.uint16:
-        image = (image >> 8).astype(np.uint8)
+        image = _to_8_bits(image, is_grey=conversion == cv2.COLOR_GRAY2RGB)
     if conversion is None:
         return image
     try:
@@ -159,14 +208,26 @@ def _to_rgb(image: np.ndarray, conversion: int | None) -> np.ndarray:
         raise ValueError(f"the YUV or Bayer image ({width} wide) needs even sides") from None
 
 
+def _to_8_bits(image: np.ndarray, is_grey: bool) -> np.ndarray:
+    """Sensors put 10, 12 or 14 bits in 16, and no encoding says so. Infrared has no white."""
+    if is_grey:
+        white = max(float(np.percentile(image[::4, ::4], _WHITE_PERCENTILE)), 255)
+        return cv2.convertScaleAbs(image, alpha=255 / white)
+    top = int((image[..., :3] if image.ndim == 3 else image).max())
+    bits = next(bits for bits in (8, 10, 12, 14, 16) if top < 1 << bits)
+    return (image >> (bits - 8)).astype(np.uint8)
+
+
 def _compressed_color(msg: Any) -> np.ndarray:
     source, stored = encoding_of(msg), msg.format.partition(";")[2].lower()
-    if "compresseddepth" in stored or source in DEPTH_ENCODINGS:
+    if "compresseddepth" in stored or source in DEPTH_ENCODINGS.keys() - COLOR_ENCODINGS:
         raise ValueError(f"the colour image has the format '{msg.format}', which is depth")
     image = decode_file(_bytes(msg))
     is_mosaic = source.startswith("bayer") and image.ndim == 2 and "mono" not in stored
     if is_mosaic and source in COLOR_ENCODINGS:
         return _to_rgb(image, COLOR_ENCODINGS[source].to_rgb)
+    if image.ndim == 2 and image.dtype != np.uint8 and source != "mono16":
+        raise ValueError(f"the colour image is grey {image.dtype}. Are colour and depth swapped?")
     return file_to_rgb(image)
 
 

@@ -10,6 +10,7 @@ from urnet_ros.camera.decode import (
     COLOR_ENCODINGS,
     DEPTH_ENCODINGS,
     LABEL_ENCODINGS,
+    REPUBLISH,
     decode_color,
     decode_depth,
     decode_labels,
@@ -22,11 +23,22 @@ from urnet_ros.data.bags.message_types import IMAGE_TYPES
 from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.recording import ReadOptions
 
-_TRANSPORTS = ("", "/compressed", "/compressedDepth")  # from the best
+_TRANSPORTS = ("", "/zstd", "/compressed", "/compressedDepth")  # from the best
+_RECORD_APART = "Record the colour and the aligned depth topics themselves"
+# Messages that hold images which are not read, by the end of their type's name.
+_UNREAD_TYPES = {
+    "/RGBD": f"{_RECORD_APART} (color/image_raw and aligned_depth_to_color/image_raw), or play "
+    "the bag and record the fields rgb and depth as topics of their own",
+    "/RGBDImage": f"{_RECORD_APART}, or play the bag through a node that splits it",
+    "theora_image_transport/msg/Packet": REPUBLISH,
+    "/FFMPEGPacket": REPUBLISH,
+    "/CompressedVideo": REPUBLISH,
+}
 _OWN = re.compile(r"(^|/)urnet/")
 _TRUTH = re.compile(r"truth|label|semantic|segment|(^|[/_])gt([/_]|$)")
 _NOT_A_CAMERA = re.compile(rf"{_TRUTH.pattern}|overlay|mask|confidence")
 _INFRARED = re.compile(r"infra|(^|[/_])ir([/_]|$)")
+_COLOR = re.compile(r"colou?r|rgb")
 _ALIGNED = re.compile(r"depth_to_(color|rgb)|registered")
 _ENCODINGS: dict[Any, Any] = {
     decode_color: COLOR_ENCODINGS,
@@ -48,6 +60,19 @@ class Topics(NamedTuple):
 
 def choose_topics(bag: Bag, options: ReadOptions) -> Topics:
     """Check the topics that were named, and find the others."""
+    try:
+        return _choose(bag, options)
+    except ValueError as error:
+        unread = [
+            f"{name} has the type {topic.msgtype}, which is not read. {remedy}"
+            for name, topic in bag.topics.items()
+            for ending, remedy in _UNREAD_TYPES.items()
+            if topic.msgcount and topic.msgtype.endswith(ending)
+        ]
+        raise ValueError(f"{error}{_listed(unread)}") from None
+
+
+def _choose(bag: Bag, options: ReadOptions) -> Topics:
     no_truth = options.truth.lower() == "none"
     named = (options.color, options.depth, None if no_truth else options.truth)
     color, depth, truth = (_named(bag, name, IMAGE_TYPES) for name in named)
@@ -57,10 +82,11 @@ def choose_topics(bag: Bag, options: ReadOptions) -> Topics:
         raise ValueError(f"the bag has no images among its {bag.message_count} messages{listed}")
     cameras = {k: v for k, v in sorted(samples.items()) if not _NOT_A_CAMERA.search(k.lower())}
     cameras.pop(truth or "", None)
-    depths = _depths(cameras)
+    depths = [topic for topic in _depths(cameras) if topic != color]
     if not (depth or depths):
         _only([], "depth", samples, decode_depth)
-    color = color or _only(_nearest(_colors(cameras), depth), "color", samples, decode_color)
+    colors = [topic for topic in _colors(cameras) if topic != depth]
+    color = color or _only(_nearest(colors, depth), "color", samples, decode_color)
     depths = _preferring(_nearest(depths, color), _ALIGNED.search)
     depth = depth or _only(depths, "depth", samples, decode_depth)
     if options.find_truth and not (truth or no_truth):
@@ -83,7 +109,8 @@ def static_tf_topics(bag: Bag) -> list[str]:
 
 def base_topic(topic: str) -> str:
     """Take image_transport's suffix off a name."""
-    return topic.removesuffix(_TRANSPORTS[2]).removesuffix(_TRANSPORTS[1])
+    base, slash, last = topic.rpartition("/")
+    return base if last and slash + last in _TRANSPORTS else topic
 
 
 def _named(bag: Bag, name: str | None, types: tuple[str, ...]) -> str | None:
@@ -101,7 +128,7 @@ def _named(bag: Bag, name: str | None, types: tuple[str, ...]) -> str | None:
 
 
 def _failure(message: Any, decode: Callable[[Any], Any]) -> str | None:
-    if encoding_of(message) in _ENCODINGS[decode] and not is_compressed(message):
+    if not is_compressed(message) and encoding_of(message) in _ENCODINGS[decode]:
         return None  # even if this one frame is damaged
     try:
         decode(message)
@@ -113,10 +140,10 @@ def _failure(message: Any, decode: Callable[[Any], Any]) -> str | None:
 def _decodable(samples: dict[str, Any], decode: Callable[[Any], Any]) -> list[str]:
     """List the topics that decode, each stream once, in its best transport."""
     best: dict[str, str] = {}
-    for topic, message in samples.items():
-        if not _failure(message, decode):
+    for topic in sorted(samples, key=lambda x: _TRANSPORTS.index(x.removeprefix(base_topic(x)))):
+        if not _failure(samples[topic], decode):
             best.setdefault(base_topic(topic), topic)
-    return list(best.values())
+    return sorted(best.values())
 
 
 def _preferring(topics: list[str], test: Callable[[str], Any]) -> list[str]:
@@ -124,13 +151,20 @@ def _preferring(topics: list[str], test: Callable[[str], Any]) -> list[str]:
 
 
 def _colors(cameras: dict[str, Any]) -> list[str]:
-    found = [x for x in _decodable(cameras, decode_color) if not _INFRARED.search(x.lower())]
-    found = _preferring(found, lambda x: encoding_of(cameras[x]) not in ("mono8", "8uc1"))
+    """Infrared is taken only from a bag that holds nothing else beside depth."""
+    depths = set(map(base_topic, _depths(cameras)))
+    others = {k: v for k, v in cameras.items() if base_topic(k) not in depths}
+    visible = {k: v for k, v in others.items() if not _INFRARED.search(k.lower())}
+    found = _decodable(visible or others, decode_color)
+    found = _preferring(found, lambda x: encoding_of(cameras[x]) not in ("mono8", "8uc1", "mono16"))
     return _preferring(found, lambda x: "depth" not in x.lower())  # colourised, or warped to depth
 
 
 def _depths(cameras: dict[str, Any]) -> list[str]:
-    return [x for x in _decodable(cameras, decode_depth) if not _INFRARED.search(x.lower())]
+    """Only its name tells a grey camera's mono16 from depth."""
+    found = [x for x in _decodable(cameras, decode_depth) if not _INFRARED.search(x.lower())]
+    grey = [x for x in found if encoding_of(cameras[x]) == "mono16" and "depth" not in x.lower()]
+    return [x for x in found if x not in grey] or [x for x in grey if not _COLOR.search(x.lower())]
 
 
 def _nearest(topics: list[str], other: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """`urnet segment`, `eval` and `make-bag`, with a real network."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import pytest
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import main
 from urnet_ros.data.images import read_image, write_image
+from urnet_ros.data.sources import open_recording
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +63,7 @@ def test_one_pair_gives_three_pictures(urnet, dataset, tmp_path, segmenter, make
 def test_bad_input_ends_in_one_message_and_no_output(urnet, dataset, tmp_path):
     color, out = dataset / "rgb/0.png", tmp_path / "out"
     assert "0.png: depth is uint8 of shape (120, 180, 3)" in urnet(
-        "segment", color, color, "-o", out
+        "segment", dataset / "depth/0.png", color, "-o", out
     )
     assert "needs its depth image" in urnet("segment", color, "-o", out)
     assert "nowhere does not exist" in urnet("segment", tmp_path / "nowhere", "-o", out)
@@ -96,3 +98,57 @@ def test_a_bag_is_labelled_where_there_is_no_ros(urnet, dataset, model, tmp_path
     arguments = [tmp_path / "bag", "-o", tmp_path / "out", "--model", model, "--backend=torch"]
     subprocess.run([sys.executable, "-c", program, "segment", *arguments], check=True)
     assert "/urnet/labels" in (tmp_path / "out/metadata.yaml").read_text()
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_labels_never_land_in_a_data_set_or_a_recording(urnet, dataset, tmp_path):
+    frames = tmp_path / "frames"
+    shutil.copytree(dataset, frames, ignore=shutil.ignore_patterns("labels", "classes.txt"))
+    before = snapshot(tmp_path)
+    for source, output in [
+        (dataset, dataset),
+        (frames, dataset),
+        (frames, frames),
+        (dataset, frames),
+        (frames, frames / "labels"),
+        (frames, frames / "rgb/out"),
+    ]:
+        assert "choose another output" in urnet("segment", source, "-o", output, "--overwrite")
+    assert snapshot(tmp_path) == before
+    assert urnet("segment", frames, "-o", frames / "out") == urnet("eval", frames) == 0
+
+
+def test_pictures_written_beside_their_pair_are_no_frames(urnet, dataset, tmp_path):
+    pair = [shutil.copy(dataset / x / "0.png", tmp_path / f"{x}.png") for x in ("rgb", "depth")]
+    assert urnet("segment", *pair, "-o", tmp_path) == 0
+    assert open_recording(tmp_path).summary()["unpaired_files"] == []
+
+
+@pytest.mark.parametrize("option", ["--compare", "--guide", "--label-set"])
+def test_no_input_becomes_the_output(urnet, dataset, model, tmp_path, option):
+    path = tmp_path / "input"
+    shutil.copy(model, path)
+    assert "holds, the input" in urnet("eval", dataset, option, path, "--json", path, "--overwrite")
+    assert "holds, the input" in urnet("eval", dataset, "--json", model, "--overwrite")
+    assert path.read_bytes() == model.read_bytes()
+
+
+def test_a_folder_holds_the_files_of_one_run(urnet, dataset, tmp_path):
+    out = tmp_path / "out"
+    assert urnet("segment", dataset, "-o", out) == 0
+    (out / "mask").mkdir()
+    (out / "mask/mine.png").write_text("mine")
+    assert "--overwrite" in urnet("segment", dataset, "-o", out, "--outputs=color_labels")
+    assert urnet("segment", dataset, "-o", out, "--outputs=labels", "--overwrite") == 0
+    assert {path.name for path in out.glob("[!.]*")} == {"labels", "mask"}
+
+
+def test_a_bag_keeps_its_folders_calibration(urnet, dataset, tmp_path):
+    camera = {"width": 180, "height": 120, "fx": 150, "fy": 151, "cx": 90, "cy": 60}
+    (dataset / "intrinsics.json").write_text(json.dumps(camera | {"coeffs": [0.1, 0, 0, 0, 0]}))
+    assert urnet("make-bag", dataset, "-o", tmp_path / "bag") == 0
+    found = open_recording(tmp_path / "bag").calibration
+    assert (found.fx, found.fy, found.cx, found.cy, found.distortion[0]) == (150, 151, 90, 60, 0.1)

@@ -77,12 +77,14 @@ def test_calibration_makes_int8_the_default_only_if_labels_hold(
 ):
     model = Path(shutil.copy(model, tmp_path))
     monkeypatch.setattr(int8_calibration, "MIN_AGREEMENT", 1.0)
-    with pytest.raises(ValueError, match="Nothing was written"):
+    with pytest.raises(ValueError, match="No calibration was written"):
         urnet("calibrate", model, dataset)
     assert list(tmp_path.iterdir()) == [model]
 
     monkeypatch.setattr(int8_calibration, "MIN_AGREEMENT", 0.8)  # Random weights are fragile.
     assert "urnet-t.int8.json" in urnet("calibrate", model, dataset)
+    with pytest.raises(FileExistsError, match="int8.json exists; pass --overwrite"):
+        urnet("calibrate", model, dataset)
     segmenter = Segmenter(model, device="cpu")
     assert segmenter.precision == "int8"
     assert_agrees(segmenter, reference, make_frame(seed=99), 0.15)

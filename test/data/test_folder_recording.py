@@ -1,14 +1,16 @@
 import json
+import unicodedata
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from urnet_ros.camera.depth import to_metres
 from urnet_ros.data.folder_recording import open_pair
-from urnet_ros.data.images import read_color, read_depth, read_labels
+from urnet_ros.data.images import read_color, read_depth
+from urnet_ros.data.label_images import read_labels
 from urnet_ros.data.recording import ReadOptions
-from urnet_ros.data.safe_output import check_free
 from urnet_ros.data.sources import open_recording
 
 
@@ -35,7 +37,13 @@ def numbers(recording):
         ("color/{}.png", "depth/{}.png"),
         ("RGB/rgb_{}.PNG", "Depth/depth_{}.png"),
         ("frame-{}.color.png", "frame-{}.depth.png"),
+        ("color/{:04}.png", "depth/{}.png"),
+        ("color/küche {}.png", unicodedata.normalize("NFD", "depth/küche {}.png")),
         ("rgb/1305031102.{:03}0.png", "depth/1305031102.{:03}1.png"),
+        ("rgb/1305031{:03}000.png", "depth/1305031{:03}004.png"),
+        ("rgb/1305031{:03}000000.png", "depth/1305031{:03}004000.png"),
+        ("rgb/1305031{:03}000000000.png", "depth/1305031{:03}004000000.png"),
+        ("hall_Color_1305031{:03}000.25.png", "hall_Depth_1305031{:03}004.5.png"),
     ],
 )
 def test_folders_as_people_name_them(tmp_path, color, depth):
@@ -86,8 +94,8 @@ def test_another_programs_intrinsics_file_does_not_stop_the_work(tmp_path, caplo
 def test_a_picture_of_depth_names_the_file_its_shape_and_the_format_expected(tmp_path):
     with pytest.raises(ValueError, match=r"a.png: depth is uint8 of shape \(12, 16, 3\).*16-bit"):
         read_depth(put(tmp_path / "color/a.png"))
-    with pytest.raises(ValueError, match="b.png: .*swapped"):
-        read_color(put(tmp_path / "depth/b.png"))
+    with pytest.raises(ValueError, match="a.png: .*swapped"):
+        open_pair(put(tmp_path / "depth/a.png"), tmp_path / "color/a.png", ReadOptions())
 
 
 def test_float_depth_in_tiff_and_npy(tmp_path):
@@ -129,10 +137,65 @@ def test_depth_has_the_unit_that_dataset_yaml_states(tmp_path):
     assert next(stated.frames()).depth[0, 0] == pytest.approx(1)
 
 
-def test_a_data_sets_labels_are_never_overwritten(tmp_path):
-    for name in ("color", "depth", "labels"):
-        put(tmp_path / name / "a.png")
-    check_free(tmp_path / "labels", True, open_recording(tmp_path).inputs)
-    (tmp_path / "classes.txt").write_text("floor\nwall\n")
-    with pytest.raises(FileExistsError, match="holds, the input"):
-        check_free(tmp_path / "labels", True, open_recording(tmp_path).inputs)
+def test_a_stray_picture_does_not_stop_pairing_by_time(tmp_path):
+    for number in (1, 2):
+        put(tmp_path / f"rgb/130503110{number}.10.png", number)
+        put(tmp_path / f"depth/130503110{number}.11.png", number)
+    put(tmp_path / "rgb/preview.png")
+    recording = open_recording(tmp_path)
+    assert numbers(recording) == [(1, 1), (2, 2)]
+    assert recording.summary()["unpaired_files"] == ["rgb/preview.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *(("a.tiff", dtype) for dtype in ("f8", "i4")),
+        ("a.pfm", "f4"),
+        *(("a.npy", dtype) for dtype in ("i4", "i8", "u4", ">u2", ">f4", "f2")),
+    ],
+)
+def test_depth_of_any_number_type_gives_the_same_metres(tmp_path, name, dtype):
+    metres = np.repeat([[1.5], [2.25], [3]], 4, axis=0).repeat(16, axis=1)
+    stored = (metres if "f" in dtype else 1000 * metres).astype(dtype)
+    put(tmp_path / "color/a.png")
+    (path := tmp_path / "depth" / name).parent.mkdir()
+    np.save(path, stored) if path.suffix == ".npy" else cv2.imwrite(str(path), stored)
+    assert np.allclose(to_metres(next(open_recording(tmp_path).frames()).depth), metres)
+
+
+@pytest.mark.parametrize(("name", "format_"), [("a.EXR", "OpenEXR"), ("a.npz", "NumPy archive")])
+def test_a_format_that_is_not_read_is_named(tmp_path, name, format_):
+    pair = put(tmp_path / "color/a.png"), put(tmp_path / "depth" / name)
+    for open_ in (lambda: open_recording(tmp_path), lambda: open_pair(*pair, ReadOptions())):
+        with pytest.raises(ValueError, match=f"{name}: it is .*{format_}.*16-bit PNG"):
+            open_()
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
+def test_a_jpeg_is_turned_as_tagged(tmp_path, make_frame, orientation, turns):
+    rgb, depth = make_frame()
+    pair, exif = (tmp_path / "color.jpg", tmp_path / "depth.png"), Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.rot90(rgb, turns)).save(pair[0], exif=exif, quality=95)
+    Image.fromarray(depth).save(pair[1])
+    assert np.allclose(next(open_pair(*pair, ReadOptions()).frames()).rgb, rgb, atol=12)
+    if turns != 2:
+        Image.fromarray(np.rot90(depth, turns)).save(pair[1])
+        with pytest.raises(ValueError, match=f"color.jpg: its EXIF orientation {orientation}"):
+            open_pair(*pair, ReadOptions())
+
+
+def test_intrinsics_are_read_in_any_letter_case(tmp_path):
+    put(tmp_path / "color/0.png"), put(tmp_path / "depth/0.png")
+    camera = {"Width": 16, "Height": 12, "FX": 10, "FY": 10, "cx": 7.5, "cy": 5.5}
+    cameras = {"Colour": camera, "Depth": camera | {"FX": 20, "FY": 20}}
+    (tmp_path / "Intrinsics.JSON").write_text(json.dumps(cameras))
+    with pytest.raises(ValueError, match="not aligned"):
+        open_recording(tmp_path)
+
+
+def test_12_bit_colour_in_a_16_bit_file(tmp_path, make_frame):
+    rgb = make_frame()[0]
+    cv2.imwrite(str(tmp_path / "a.png"), rgb[..., ::-1].astype("u2") << 4)
+    assert np.array_equal(read_color(tmp_path / "a.png"), rgb)

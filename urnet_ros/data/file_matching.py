@@ -2,17 +2,16 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from urnet_ros.data.images import IMAGE_SUFFIXES, list_images
+from urnet_ros.data.file_names import KINDS
+from urnet_ros.data.images import IMAGE_SUFFIXES, list_images, refuse_unread_format
+from urnet_ros.data.output_marks import marked_names
 
-KINDS = {
-    "color": ("rgb", "color", "colour", "images", "image", "img", "imgs"),
-    "depth": ("depth", "depths", "aligned_depth"),
-    "labels": ("labels", "label", "label40", "masks", "mask", "annotations", "semantic", "gt"),
-}
 _KIND_WORDS = {word for words in KINDS.values() for word in words} | {"aligned", "seg", "d"}
+_LEADING_ZEROS = re.compile(r"(\d\.\d+)|(?<!\d)0+(?=\d)")  # but not those of a fraction
 
 
 def find(folder: Path, *names: str) -> Path | None:
@@ -38,7 +37,11 @@ def find_folder(root: Path, kind: str) -> Path | None:
 
 
 def frame_key(name: str) -> str:
-    """What a frame's files share: `Hall/07_RGB.jpg` and `hall/depth-07.png` give `hall/07`."""
+    """What a frame's files share: `Hall/007_RGB.jpg` and `hall/depth-7.png` give `hall/7`."""
+    return _bare_name(_LEADING_ZEROS.sub(r"\1", unicodedata.normalize("NFC", name)))
+
+
+def _bare_name(name: str) -> str:
     path = PurePosixPath(name.casefold().replace("\\", "/"))
     stem = path.stem if path.suffix in IMAGE_SUFFIXES else path.name
     words = [word for word in re.split(r"[-_. ]+", stem) if word not in _KIND_WORDS]
@@ -56,6 +59,9 @@ class ImageIndex:
             key = frame_key(path.relative_to(folder).as_posix())
             if (other := self.files.setdefault(key, path)) != path:
                 raise ValueError(f"{other} and {path} are the same frame; keep one")
+        if not self.files:
+            for path in sorted(folder.rglob("[!.]*")):
+                refuse_unread_format(path)
 
     def partner(self, key: str, of: object) -> Path:
         """The file of a frame, which the file or line `of` calls for."""
@@ -72,7 +78,8 @@ def match_files(*folders: Path) -> dict[str, tuple[Path, ...]]:
     """Each frame's name, with its file in every folder. No file may be left over."""
     indexes = [ImageIndex(folder) for folder in folders]
     wanted = {key: path for index in reversed(indexes) for key, path in index.files.items()}
-    return match_frames(indexes, dict(sorted(wanted.items())))
+    in_order = sorted(wanted.items(), key=lambda frame: _bare_name(str(frame[1])))
+    return match_frames(indexes, dict(in_order))
 
 
 def match_frames(
@@ -83,7 +90,15 @@ def match_frames(
     return {indexes[0].name(key): paths for key, paths in files.items()}
 
 
+def input_images(folder: Path) -> list[Path]:
+    """As `list_images`, without the pictures that `urnet` has written among them."""
+    outputs = marked_names(folder)
+    return [path for path in list_images(folder) if path.name not in outputs]
+
+
 def _walk(folder: Path) -> Iterable[Path]:
     for parent, children, _ in os.walk(folder, followlinks=True):
-        children[:] = sorted(name for name in children if not name.startswith((".", "__MACOSX")))
-        yield from list_images(Path(parent))
+        outputs = marked_names(Path(parent))
+        visible = (name for name in children if not name.startswith((".", "__MACOSX")))
+        children[:] = sorted(set(visible) - outputs)
+        yield from input_images(Path(parent))

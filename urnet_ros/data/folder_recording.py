@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 from urnet_ros.camera.check import check
 from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND
-from urnet_ros.data.file_matching import ImageIndex, find, find_folder, frame_key
+from urnet_ros.data.file_matching import ImageIndex, find_folder, frame_key, input_images
 from urnet_ros.data.folder_setup import read_setup
-from urnet_ros.data.images import list_images, read_color, read_depth
-from urnet_ros.data.layouts.custom import CLASS_LISTS
+from urnet_ros.data.images import check_turned_alike, read_color, read_depth, refuse_unread_format
 from urnet_ros.data.recording import Loader, ReadOptions, Recording
 from urnet_ros.utils.errors import error_prefix
 
-_TIMESTAMP = re.compile(r"\d{9,}\.\d+")
+# Seconds with a fraction; or milli-, micro- or nanoseconds since 1970: 13, 16 or 19 digits.
+_TIMESTAMP = re.compile(r"(?<!\d)(1\d{12}(?:\d{3}){0,2}(?!\d)|\d{9,12}(?=\.\d))(?:\.(\d+))?")
+_SECOND_DIGITS, _MILLISECOND_DIGITS = 10, 13
 
 
 class FilePair(NamedTuple):
@@ -37,9 +38,7 @@ class FolderRecording(Recording):
     ) -> None:
         super().__init__(path, options)
         self.pairs, self.unpaired, self.expected = pairs, unpaired, len(pairs)
-        self.inputs = [*pairs[0][1:], *pairs[-1][1:]]
-        if find(path, *CLASS_LISTS) and (truth := find_folder(path, "labels")):
-            self.inputs.append(truth)  # A data set's own labels are no earlier output.
+        self.inputs += [*pairs[0][1:], *pairs[-1][1:]]
         self._setup = read_setup(path, options.depth_scale)
         if not self._setup.metric:
             raise ValueError(
@@ -57,6 +56,7 @@ class FolderRecording(Recording):
 
     def _load(self, index: int, pair: FilePair) -> Frame:
         rgb, depth = read_color(pair.color), read_depth(pair.depth)
+        check_turned_alike(pair.color, rgb, depth)
         with error_prefix(f"{pair.color} and {pair.depth}"):
             frame = check(rgb, depth, self._setup)
         stamp = _stamp(pair.color) or self.synthetic_stamp(index)
@@ -68,17 +68,24 @@ def open_pair(color: Path, depth: Path, options: ReadOptions) -> Recording:
     color_root, depth_root = color.absolute().parent, depth.absolute().parent
     in_siblings = color_root != depth_root and color_root.parent == depth_root.parent
     root = color_root.parent if in_siblings else color_root
-    return FolderRecording(root, options, [FilePair(color.stem, color, depth)], [])
+    if color.exists() and depth.exists() and color.samefile(depth):
+        raise ValueError(f"{color} is given as both the colour and the depth image")
+    recording = FolderRecording(root, options, [FilePair(color.stem, color, depth)], [])
+    recording.inputs = [color, depth]  # and not the folder around them
+    return recording
 
 
 def open_folder(path: Path, options: ReadOptions) -> Recording:
     """Pair a folder's images by name or, where the names are times, by time."""
     color_root, colors = _images(path, "color", options.color)
     _, depths = _images(path, "depth", options.depth)
-    if all(map(_stamp, [*colors.values(), *depths.values()])):
-        matches = _pair_by_time(list(colors.values()), list(depths.values()), options)
-    else:
-        matches = [(color, depths[key]) for key, color in colors.items() if key in depths]
+    matches = [(color, depths[key]) for key, color in colors.items() if key in depths]
+    timed = [[file for file in files.values() if _stamp(file)] for files in (colors, depths)]
+    by_time = _pair_by_time(timed[0], timed[1], options)
+    if len(by_time) > len(matches) or (options.depth_stamp_offset and all(timed)):
+        matches = by_time
+    elif all(_stamp(color) for color, _ in matches):
+        matches.sort(key=lambda match: (match[0].parent, _stamp(match[0])))
     if not matches:
         names = (next(iter(files.values())).name for files in (colors, depths))
         raise ValueError(
@@ -99,11 +106,13 @@ def _images(path: Path, kind: str, subfolder: str) -> tuple[Path, dict[str, Path
     if folder:
         files = ImageIndex(folder).files
     else:
-        mixed = [x for x in list_images(path) if ("depth" in x.name.lower()) == (kind == "depth")]
+        mixed = [x for x in input_images(path) if ("depth" in x.name.lower()) == (kind == "depth")]
         files = {frame_key(file.name): file for file in mixed}
         if len(files) < len(mixed):
             raise ValueError(f"{path} has several {kind} images of one frame; use subfolders")
     if not files:
+        for file in sorted(path.glob("[!.]*")):
+            refuse_unread_format(file)
         raise ValueError(
             f"{folder or path} has no {kind} images; expected a bag, or the subfolders color/ and "
             "depth/ (or those given with --color and --depth) with images of the same names"
@@ -112,11 +121,13 @@ def _images(path: Path, kind: str, subfolder: str) -> tuple[Path, dict[str, Path
 
 
 def _stamp(file: Path) -> int:
-    """Read a name such as TUM's 1305031102.175304 as nanoseconds; any other gives 0."""
-    if not _TIMESTAMP.fullmatch(file.stem):
+    """Read a name such as TUM's 1305031102.175304 as nanoseconds; one without a time gives 0."""
+    if not (found := _TIMESTAMP.search(file.stem)):
         return 0
-    seconds, fraction = file.stem.split(".")
-    return int(seconds) * SECOND + int(fraction.ljust(9, "0")[:9])
+    whole, fraction = found.groups("")
+    point = len(whole) if len(whole) < _MILLISECOND_DIGITS else _SECOND_DIGITS
+    digits = whole + fraction
+    return int(digits[:point]) * SECOND + int(digits[point:].ljust(9, "0")[:9])
 
 
 def _pair_by_time(

@@ -11,13 +11,14 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_setup import CameraSetup, Remedies
 from urnet_ros.data.file_matching import find
+from urnet_ros.data.file_names import DATASET_YAML, INTRINSICS
 from urnet_ros.utils.errors import error_prefix
 from urnet_ros.utils.schema import ONE_OR_MANY, Schema, read_yaml, validate
 
 logger = logging.getLogger(__name__)
 
 MAX_ID = 65535
-INTRINSICS = "intrinsics.json"
+_KEY_SPELLINGS = {"colour": "color", "rgb": "color", "depth_to_colour": "depth_to_color"}
 _REMEDIES = Remedies(
     alignment=f"Register it first, or give both cameras and 'depth_to_color' in {INTRINSICS}",
     depth_scale="In dataset.yaml, 'depth_scale: 0.001' gives the metres per stored unit, and "
@@ -39,7 +40,7 @@ class DatasetYaml(Schema):
     @classmethod
     def of(cls, root: Path) -> "DatasetYaml":
         """Read a folder's file, if it has one."""
-        if not (path := find(root, "dataset.yaml", "dataset.yml")):
+        if not (path := find(root, *DATASET_YAML)):
             return cls()
         with error_prefix(path):
             return read_yaml(path, cls)
@@ -52,6 +53,8 @@ class _Pinhole(Schema, extra="ignore"):
     fy: float
     cx: float = Field(validation_alias=AliasChoices("ppx", "cx"))  # librealsense's names first
     cy: float = Field(validation_alias=AliasChoices("ppy", "cy"))
+    distortion: tuple[float, ...] = Field((), validation_alias=AliasChoices("coeffs", "distortion"))
+    fisheye: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -79,16 +82,22 @@ def read_setup(root: Path, depth_scale: float = 0.0) -> CameraSetup:
         if stated.depth == "relative":
             return CameraSetup(metric=False)
         depth_scale = stated.depth_scale
-    with error_prefix(root / INTRINSICS):
-        color, depth, pose = _read_intrinsics(root / INTRINSICS)
+    path = find(root, INTRINSICS) or root / INTRINSICS
+    with error_prefix(path):
+        color, depth, pose = _read_intrinsics(path)
     return CameraSetup(color, depth, pose, depth_scale, remedies=_REMEDIES)
+
+
+def _with_usual_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    lowered = ((key.strip().lower(), value) for key, value in pairs)
+    return {_KEY_SPELLINGS.get(key, key): value for key, value in lowered}
 
 
 def _read_intrinsics(path: Path) -> tuple[Calibration | None, Calibration | None, Any]:
     """Give the colour camera, the depth camera and the pose between them, as far as stated."""
     if not path.is_file():
         return None, None, None
-    content = json.loads(path.read_bytes())
+    content = json.loads(path.read_bytes(), object_pairs_hook=_with_usual_keys)
     keys = content.keys() if isinstance(content, dict) else set()
     try:
         found = validate(_IntrinsicsJson, {"color": content} | (content if keys else {}))

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from urnet_ros.data.bags.metadata import PORTABLE_VERSION
+from urnet_ros.data.bags.metadata import METADATA, PORTABLE_VERSION
+from urnet_ros.data.file_matching import find_folder
 from urnet_ros.data.image_writers import write_images, write_video
+from urnet_ros.data.output_marks import BAG, has_mark
 from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import safe_output
 from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES
@@ -19,6 +21,7 @@ from urnet_ros.utils.parallel import with_progress
 # A bag stores images raw, so an overlay would be three fifths of its size.
 _BAG_OUTPUTS = ("labels", "confidence")
 _IMAGE_OUTPUTS = (*_BAG_OUTPUTS, "overlay")
+_KINDS = {"bag": BAG, "video": "a video", "images": "labelled images", "pair": "labelled images"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,15 @@ class Destination:
         suffix = ".png" if self.format == "pair" else ""
         return [self.path / f"{output}{suffix}" for output in self.outputs]
 
+    @property
+    def leftovers(self) -> list[Path]:
+        """The images of an earlier run in the same folder, where this run writes no such ones."""
+        if self.format in ("bag", "video"):
+            return []
+        paths = (self.path / f"{x.name}{suffix}" for x in OUTPUTS for suffix in ("", ".png"))
+        earlier = (x for x in paths if x.exists() and has_mark(x) and not x.is_symlink())
+        return [path for path in earlier if path not in self.targets]
+
     def check(self, recording: Recording) -> None:
         """Refuse what cannot be written from this recording."""
         known = [x.name for x in OUTPUTS if x.pixels or self.format == "bag"]
@@ -59,6 +71,16 @@ class Destination:
             raise ValueError("--keep-input needs a bag as the input and as the output")
         if self.format == "video" and self.path.suffix.lower() != ".mp4":
             raise ValueError(f"the video is named {self.path.name}; expected a name ending in .mp4")
+        if self.format == "images" and _is_recording(self.path):
+            raise FileExistsError(
+                f"{self.path} is a recording or a data set, and the labels would be read as part "
+                "of it; choose another output"
+            )
+
+
+def _is_recording(folder: Path) -> bool:
+    has_images = all(find_folder(folder, kind) for kind in ("color", "depth"))
+    return has_images or (folder / METADATA).is_file()
 
 
 def default_format(recording: Recording, output: Path) -> str:
@@ -71,7 +93,8 @@ def label_recording(
 ) -> dict[str, Any]:
     """Write the outputs, whole or not at all, and say how it went."""
     to.check(recording)
-    with safe_output(to.targets, to.overwrite, recording.inputs) as temporaries:
+    replaced = [*to.targets, *to.leftovers]
+    with safe_output(replaced, _KINDS[to.format], to.overwrite, recording.inputs) as temporaries:
         stream = open_stream()  # only now, as it takes seconds and the checks do not
         if "mask" in to.outputs:
             stream.mask_ids = stream.label_set.ids(to.mask_classes)
@@ -91,7 +114,7 @@ def label_recording(
         elif to.format == "video":
             write_video(scenes(), temporaries[0], recording.fps)
         else:
-            write_images(scenes(), to.outputs, temporaries)
+            write_images(scenes(), to.outputs, temporaries[: len(to.outputs)])
     rate = count / (time.perf_counter() - start)
     return {
         "model": stream.description,

@@ -8,9 +8,8 @@ from pathlib import Path
 from urnet_ros.camera.frame import Frame
 from urnet_ros.data.bags.metadata import is_bag
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.file_matching import find_folder
+from urnet_ros.data.file_matching import find_folder, input_images
 from urnet_ros.data.folder_recording import open_folder
-from urnet_ros.data.images import list_images
 from urnet_ros.data.layouts import open_dataset
 from urnet_ros.data.recording import Loader, ReadOptions, Recording
 from urnet_ros.labels.label_set import UNLABELLED
@@ -48,7 +47,7 @@ def open_source(path: Path, split: str, options: ReadOptions) -> Recording:
 
 
 def _has_depth_files(folder: Path) -> bool:
-    return any("depth" in file.name.lower() for file in list_images(folder))
+    return any("depth" in file.name.lower() for file in input_images(folder))
 
 
 class DatasetRecording(Recording):

@@ -10,7 +10,9 @@ import numpy as np
 
 from urnet_ros.camera.depth import to_metres
 from urnet_ros.camera.frame import Frame
+from urnet_ros.data.output_marks import CALIBRATION
 from urnet_ros.data.recording import Recording
+from urnet_ros.data.safe_output import safe_output
 from urnet_ros.runtime import int8, weights
 from urnet_ros.runtime.graph import ModelSource
 from urnet_ros.runtime.letterbox import letterboxed
@@ -22,39 +24,59 @@ MIN_AGREEMENT = 0.97
 _MAX_COST_OF_WIDENING = 0.005  # of agreement, at most
 
 
-def calibrate(model: str | Path, recording: Recording) -> tuple[Path, float]:
+def calibrate(
+    model: str | Path, recording: Recording, overwrite: bool = False
+) -> tuple[Path, float]:
     """Write a model's ranges beside it. Gives that file, and the share of labels that hold."""
     source = ModelSource(weights.locate(model))
     if weights.read_info(source.path).normalisation.depth == "metric":
         recording.require_metres(source.path.stem)
-    frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
-    if len(frames) < 2:
-        raise ValueError(f"{recording.path} has one frame; expected at least two, better {FRAMES}")
-    exact = _labels(Segmenter(source.path, backend="torch", precision="float32"), frames[1::2])
+    path = int8.ranges_path(source)
+    with safe_output([path], CALIBRATION, overwrite, [source.path, *recording.inputs]) as (file,):
+        frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
+        if len(frames) < 2:
+            raise ValueError(
+                f"{recording.path} has one frame; expected at least two, better {FRAMES}"
+            )
+        ranges, agreement = find_ranges(source, frames)
+        int8.save_ranges(source, ranges, file)
+    return path, agreement
+
+
+def find_ranges(
+    source: ModelSource, frames: Sequence[Frame], threads: int = 0
+) -> tuple[int8.Ranges, float]:
+    """Give the ranges and the share of labels that hold, or a ValueError if too few do."""
+    reference = Segmenter(source.path, backend="torch", precision="float32", threads=threads)
+    exact = _labels(reference, frames[1::2])
     # Ranges should also hold near things. A model that never saw such depth may need them so wide
     # that ordinary frames suffer.
-    plain, wide = (_try_ranges(source, frames, exact, near) for near in (False, True))
+    plain, wide = (_try_ranges(source, frames, exact, near, threads) for near in (False, True))
     ranges, agreement = (
         wide if wide[1] >= max(MIN_AGREEMENT, plain[1] - _MAX_COST_OF_WIDENING) else plain
     )
     if agreement < MIN_AGREEMENT:
         raise ValueError(
             f"int8 keeps only {agreement:.1%} of float32's labels; expected {MIN_AGREEMENT:.0%}."
-            " Nothing was written"
+            " No calibration was written"
         )
-    int8.save_ranges(source, ranges)
-    return int8.ranges_path(source), agreement
+    return ranges, agreement
 
 
 def _try_ranges(
-    source: ModelSource, frames: Sequence[Frame], exact: Sequence[np.ndarray], near: bool
+    source: ModelSource,
+    frames: Sequence[Frame],
+    exact: Sequence[np.ndarray],
+    near: bool,
+    threads: int,
 ) -> tuple[int8.Ranges, float]:
     ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2], near))
     with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
         copy = ModelSource(Path(shutil.copy(source.path, scratch)))
         int8.save_ranges(copy, ranges)
         quantised = _labels(
-            Segmenter(copy.path, backend="openvino", precision="int8"), frames[1::2]
+            Segmenter(copy.path, backend="openvino", precision="int8", threads=threads),
+            frames[1::2],
         )
     return ranges, float(np.mean([(a == b).mean() for a, b in zip(quantised, exact, strict=True)]))
 

@@ -95,9 +95,10 @@ def ranges_path(source: ModelSource) -> Path:
     return source.path.with_suffix(".int8.json")
 
 
-def save_ranges(source: ModelSource, ranges: Ranges) -> None:
+def save_ranges(source: ModelSource, ranges: Ranges, path: Path | None = None) -> None:
+    """Write a calibration: to `path`, or beside its weights."""
     content = {"weights_sha256": source.digest, "ranges": ranges}
-    with atomic_write([ranges_path(source)]) as (temporary,):
+    with atomic_write([path or ranges_path(source)]) as (temporary,):
         temporary.write_text(json.dumps(content) + "\n")
 
 
@@ -116,6 +117,6 @@ def load_ranges(source: ModelSource) -> Ranges | None:
         if content["weights_sha256"] != source.digest:
             raise ValueError("it was made for other weights")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        logger.warning("not using int8: %s: %s; run `urnet calibrate` again", path, error)
+        logger.warning("not using int8: %s: %s; run `urnet calibrate --overwrite`", path, error)
         return None
     return ranges

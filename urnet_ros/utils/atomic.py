@@ -16,32 +16,46 @@ _LOCK = ".urnet-lock"
 
 @contextmanager
 def atomic_write(targets: Sequence[Path]) -> Iterator[list[Path]]:
-    """Give a temporary path for each of one folder's new entries, and move them in on success."""
-    targets = [target.resolve() for target in targets]
-    folder = targets[0].parent
+    """Give a temporary path for each of one folder's entries, and move them in on success.
+
+    An entry whose temporary path was left unwritten is removed.
+    """
+    real = [target.resolve() for target in targets]
+    folder = real[0].parent
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned(folder)
-    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=folder))
     try:
-        with FileLock(scratch / _LOCK):
-            yield [scratch / target.name for target in targets]
-            for target in targets:
-                _move(scratch / target.name, target)
+        with scratch_folder(folder) as scratch:
+            temporaries = [scratch / target.name for target in targets]
+            yield temporaries
+            for temporary, target in zip(temporaries, real, strict=True):
+                _move(temporary, target)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
         for path in created:
             with suppress(OSError):  # it is not empty
                 path.rmdir()
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Give a hidden folder. If this process is killed, the next one made there removes it."""
+    _remove_abandoned(parent)
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=parent))
+    try:
+        with FileLock(scratch / _LOCK):
+            yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _move(source: Path, target: Path) -> None:
     if source.is_file():
         with source.open("rb+") as file:  # or a power cut could leave an empty file in its place
             os.fsync(file.fileno())
-    if target.exists() and source.is_dir():
+    if target.exists() and not source.is_file():
         target.rename(Path(tempfile.mkdtemp(dir=source.parent)) / target.name)
-    source.replace(target)
+    if source.exists():
+        source.replace(target)
 
 
 def _remove_abandoned(folder: Path) -> None:

@@ -170,3 +170,19 @@ def test_a_viewer_recording_keeps_its_depth_unit_under_a_name_that_ros2_allows(r
     label(bag.save(), tmp_path / "out", keep_input=True)
     assert not any(" " in topic for topic in contents(tmp_path / "out")[0])
     assert next(open_recording(tmp_path / "out").frames()).depth[0, 0] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_only_a_bag_of_ours_with_nothing_added_is_replaced(recorder, tmp_path, storage):
+    source, theirs = (recorder().color().depth().save(x, storage) for x in ("bag", "theirs"))
+    loose, ours = tmp_path / "recordings", tmp_path / "ours"
+    loose.mkdir()
+    (loose / "monday.mcap").write_text("a day's work")
+    label(source, ours)
+    (ours / ".DS_Store").write_text("Finder")
+    label(source, ours, overwrite=True)
+    (ours / "tuesday.mcap").write_text("a day's work")
+    for target, cause in [(theirs, "did not write"), (loose, "monday"), (ours, "tuesday")]:
+        for overwrite in (False, True):
+            with pytest.raises(FileExistsError, match=f"is not replaced: .*{cause}"):
+                label(source, target, overwrite=overwrite)

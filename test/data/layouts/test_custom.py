@@ -58,7 +58,9 @@ def test_files_pair_however_they_are_named(make, frame, files):
 @settings(derandomize=True, deadline=None)
 def test_frames_with_other_numbers_never_pair(stem, more):
     assert frame_key(f"{stem}_rgb.jpg") == frame_key(f"depth-{stem}.PNG")
-    assert frame_key(f"{stem}.png") != frame_key(f"{stem}{more}.png")
+    if float(stem) != float(stem + more):
+        assert frame_key(f"{stem}.png") != frame_key(f"{stem}{more}.png")
+    assert frame_key(f"1.{more}5.png") != frame_key(f"1.0{more}5.png")
 
 
 @pytest.mark.parametrize(
@@ -190,14 +192,69 @@ def test_class_0_counts_and_an_absent_class_is_reported(make, caplog):
     assert "In 3 frames, no label has these classes: forklift" in caplog.text
 
 
-def test_white_masks_are_not_silently_ignored(make, frame, put):
-    root = make(classes_txt="floor\npallet")
+@pytest.mark.parametrize("classes", ["floor\npallet", "0 floor\n255 pallet"])
+@pytest.mark.parametrize("mode", ["1", "L", "RGB"])
+def test_white_is_the_second_of_two_classes(make, frame, mode, classes):
+    root = make(classes_txt=classes)
     for path in (root / "labels").iterdir():
-        put(path, np.uint8(255) * (frame.ids > 0))
-    with pytest.raises(ValueError, match="only 'floor'"):
-        open_dataset(root, "train").check()
-    (root / "classes.txt").write_text("0 floor\n255 pallet")
+        Image.fromarray(frame.ids > 0).convert(mode).save(path)
     assert open_dataset(root, "train").check().tolist() == [192, 384]
+
+
+def test_white_is_ignored_where_the_second_class_has_its_id(make, frame, put):
+    root = make(classes_txt="floor\npallet")
+    for name, other in zip("123", (255, 255, 1), strict=True):
+        put(root / f"labels/{name}.png", np.uint8(other) * (frame.ids > 0))
+    assert open_dataset(root, "train").check().tolist() == [192, 128]
+
+
+CVAT = "# label:color_rgb:parts:actions\nfloor:0,0,0::\ndining table:250,50,83::\npallet:9,9,9::\n"
+MASK_COLORS = np.uint8([(0, 0, 0), (250, 50, 83), (9, 9, 9)])
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("labelmap.txt", CVAT),
+        ("label_colors.txt", "0 0 0\tfloor\n250 50 83\tdining table\n9 9 9\tpallet"),
+        ("class_dict.csv", "name,r,g,b\nfloor,0,0,0\ndining table, 250, 50, 83\npallet,9,9,9"),
+    ],
+)
+def test_masks_in_colour_are_read_by_their_list(make, frame, file, text, mode):
+    root = make(labels="SegmentationClass/{}.png")
+    (root / file).write_text(text)
+    mask = Image.fromarray(MASK_COLORS[frame.ids])
+    mask = mask.quantize(3) if mode == "P" else mask.convert(mode)
+    mask.save(root / "SegmentationClass/1.png")
+    (root / "classes.txt").write_text("\n".join(NAMES[::-1]))
+    assert np.array_equal(open_dataset(root, "train")[0].labels, 2 - frame.ids)
+    (root / "classes.txt").unlink()
+    dataset = open_dataset(root, "train")
+    assert dataset.label_set.names == NAMES
+    assert np.array_equal(dataset[0].labels, frame.ids)
+
+
+def test_a_colour_that_no_class_has_is_named(make, frame, put):
+    root = make(labelmap_txt=CVAT)
+    put(root / "labels/1.png", frame.rgb)
+    with pytest.raises(ValueError, match="1.png: no class has its colour 200,100,30"):
+        open_dataset(root, "train")[0]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["name", "Classes", "class_name", "Labels:", "Warehouse classes", "Hall 3\n======", "Category"],
+)
+def test_a_heading_is_no_class(make, heading):
+    root = make(classes_txt="\n".join([heading, *NAMES]), train_txt="file name\n1")
+    dataset = open_dataset(root, "train")
+    assert (dataset.label_set.names, dataset.names) == (NAMES, ["1"])
+
+
+@pytest.mark.parametrize("first", ["door frame", "frame", "glass", "name tag", "object", "image"])
+def test_a_first_class_is_no_heading(make, first):
+    assert open_dataset(make(classes_txt=f"{first}\nb\nc"), "train").label_set.names[0] == first
 
 
 def test_settings_give_the_ignore_id_and_the_depth_unit(make, frame):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.input_files import input_files
 from urnet_ros.runtime.model_options import ModelOptions, StreamOptions
 
 
@@ -53,7 +54,9 @@ def command(
     from urnet_ros.ros.installation import require_ros
 
     if json_file:
-        check_free(json_file, overwrite)
+        if json_file.is_dir():
+            raise IsADirectoryError(f"{json_file} is a folder; expected the name of a file")
+        check_free(json_file, "timings", overwrite, input_files(given, frames, *models))
     images, options = bench_frames(frames), StreamOptions.pick(given)
     report: dict[str, Any] = {"hardware": hardware()}
     print("; ".join(f"{name}: {value}" for name, value in report["hardware"].items()))
@@ -73,5 +76,5 @@ def command(
             print_bench(rows := suite.rows(model))
             report.setdefault("rows", []).extend(map(asdict, rows))
     if json_file:
-        with safe_output([json_file], overwrite) as (temporary,):
+        with safe_output([json_file], "timings", overwrite) as (temporary,):
             temporary.write_text(json.dumps(report, indent=2) + "\n")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.input_files import input_files
 from urnet_ros.cli.tables import print_summary
 from urnet_ros.data.recording import ReadOptions
 
@@ -39,6 +40,7 @@ def command(
 
     reuse_buffers()
     recording = open_source(source, given["split"], ReadOptions.pick(given | {"find_truth": True}))
+    recording.inputs += input_files(given, compare)
     options = EvalOptions(given["multi_scale"], given["flip"], given["holes"], given["no_depth"])
     engine = {key: given[key] for key in ("backend", "device", "threads")}
     with result_files(json_file, report, given["overwrite"], recording.inputs) as save:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.input_files import input_files
 from urnet_ros.runtime.model_options import ModelOptions
 
 
@@ -29,7 +30,7 @@ def command(
     chosen = [x.lower() for x in formats or (["openvino"] if precision == "int8" else FORMATS)]
     segmenter = Segmenter(backend="torch", device="cpu", **model)
     targets = [output / name for name in file_names(segmenter.path.stem, chosen)]
-    with safe_output(targets, overwrite) as temporaries:
+    with safe_output(targets, "an export", overwrite, input_files(model)) as temporaries:
         errors = export(segmenter, temporaries[0].parent, chosen, precision)
     for name, error in errors.items():
         print(f"{output / name}: logits within {error:.1e} of torch's")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.input_files import input_files
 from urnet_ros.data.safe_output import safe_output
 from urnet_ros.runtime.model_options import ModelOptions
 
@@ -43,7 +44,7 @@ def draw_gates(model: str, **files: Any) -> None:
     """Draw the gates with which URNet's colour and depth streams weigh each other."""
     from urnet_ros.papers.paper_figures import gate_maps
 
-    _write_figure(partial(gate_maps, model=model), None, **files)
+    _write_figure(partial(gate_maps, model=model), None, model, **files)
 
 
 @click.command("draw-prior")
@@ -56,17 +57,25 @@ def draw_prior(pixel: tuple[int, int], model: str | None, **files: Any) -> None:
     """Draw DFormerv2's geometry prior for one pixel."""
     from urnet_ros.papers.paper_figures import prior_maps
 
-    _write_figure(partial(prior_maps, pixel=pixel, model=model), pixel, **files)
+    _write_figure(partial(prior_maps, pixel=pixel, model=model), pixel, model, **files)
 
 
 def _write_figure(
-    make_maps: Callable, star: Any, rgb: Path, depth: Path, output: Path, overwrite: bool
+    make_maps: Callable,
+    star: Any,
+    model: str | None,
+    rgb: Path,
+    depth: Path,
+    output: Path,
+    overwrite: bool,
 ) -> None:
     from urnet_ros.data.images import read_color, read_depth
     from urnet_ros.papers.paper_figures import draw
 
     frame = read_color(rgb), read_depth(depth)
-    with safe_output([output], overwrite, [rgb, depth]) as (temporary,):
+    with safe_output([output], "a figure", overwrite, input_files({}, rgb, depth, model)) as (
+        temporary,
+    ):
         draw(temporary, *frame, make_maps(*frame), star)
     print(f"Wrote {output}")
 
@@ -89,7 +98,9 @@ def import_dformer(
     """Turn a .pth checkpoint by DFormerv2's authors into a weights file."""
     from urnet_ros.papers.dformer_import import import_checkpoint
 
-    with safe_output([output], overwrite, [checkpoint]) as (temporary,):
+    with safe_output([output], "weights", overwrite, input_files({}, checkpoint, classes)) as (
+        temporary,
+    ):
         info = import_checkpoint(checkpoint, temporary, classes, channels)
     count = len(info.label_set.names)
     kind = f"with {count} classes" if count else "encoder, for a recipe's init"

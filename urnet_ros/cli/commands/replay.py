@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.input_files import input_files
 from urnet_ros.cli.tables import print_summary
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.runtime.model_options import StreamOptions
@@ -39,6 +40,7 @@ def command(
 
     playback = Playback(StreamOptions.pick(given), given["rate"], given["wait"])
     recording = BagRecording(Bag(bag), ReadOptions.pick(given | {"find_truth": True}))
+    recording.inputs += input_files(given)
     parameters = node_parameters(playback.model, given["threshold"])
     with result_files(json_file, report, given["overwrite"], recording.inputs) as save:
         with client_session(attach) if attach else node_session(parameters) as session:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from urnet_ros.cli import shared_options as shared
+from urnet_ros.cli.input_files import input_files
 from urnet_ros.cli.tables import print_summary
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES
@@ -50,6 +51,7 @@ def command(
     else:
         recording = open_recording(source, options)
         kind = format or default_format(recording, output)
+    recording.inputs += input_files(given)
     names = _split(given["outputs"]), _split(given["mask_classes"])
     to = Destination(output, kind, *names, given["keep_input"], given["overwrite"])
     summary = label_recording(recording, partial(shared.open_stream, given), to)

@@ -3,15 +3,24 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from posixpath import dirname
 
 import numpy as np
 
-from urnet_ros.camera.encode import IMAGE, Fields, header_fields, image_fields
+from urnet_ros.camera.encode import (
+    CAMERA_INFO,
+    IMAGE,
+    Fields,
+    camera_info_fields,
+    header_fields,
+    image_fields,
+)
 from urnet_ros.camera.frame import Frame
 from urnet_ros.data.bags.message_types import serialize
 from urnet_ros.data.bags.metadata import PORTABLE_VERSION
 from urnet_ros.data.bags.reader import Bag, Record
 from urnet_ros.data.bags.writer import BagWriter, write_bag
+from urnet_ros.data.output_marks import BAG
 from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import safe_output
 from urnet_ros.labels.label_set import LabelSet
@@ -51,10 +60,10 @@ def write_outputs(
 
 
 def write_camera(recording: Recording, path: Path, storage: str, overwrite: bool) -> None:
-    """Write frames under a RealSense's topic names, with their truth and its classes."""
+    """Write frames under a RealSense's topic names, with their calibration, truth and classes."""
     recording.require_metres("a bag")
     with (
-        safe_output([path], overwrite, recording.inputs) as (temporary,),
+        safe_output([path], BAG, overwrite, recording.inputs) as (temporary,),
         write_bag(temporary, storage, PORTABLE_VERSION) as bag,
     ):
         frames = with_progress(recording.frames(), recording.expected, "Writing")
@@ -62,6 +71,10 @@ def write_camera(recording: Recording, path: Path, storage: str, overwrite: bool
             if not index and recording.truth_classes:
                 classes = LabelSet.from_names(recording.truth_classes)
                 _write_classes(bag, TRUTH, frame, classes, 0)
+            if frame.calibration:  # Depth is aligned by now, so one calibration holds for both.
+                info = camera_info_fields(frame.calibration)
+                for topic in (COLOR_TOPIC, DEPTH_TOPIC):
+                    bag.write(_record(f"{dirname(topic)}/camera_info", CAMERA_INFO, info, frame))
             bag.write(_record(COLOR_TOPIC, IMAGE, image_fields(frame.rgb), frame))
             bag.write(_record(DEPTH_TOPIC, IMAGE, image_fields(frame.depth), frame))
             if frame.truth is not None:

@@ -5,7 +5,7 @@ import re
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from rosbags import rosbag1
 from rosbags.interfaces import Connection
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
+
+from urnet_ros.utils.atomic import scratch_folder
 
 MAX_MESSAGE_BYTES = 2**30
 URI_SYNTAX = re.compile(r"[?#%]")
@@ -52,8 +54,10 @@ class StorageFile:
                 "or, if it crashed, run: sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'"
             )
         if path.suffix.lower() == ".zstd":
-            self._scratch = tempfile.TemporaryDirectory(prefix="urnet-")
-            self._path = Path(self._scratch.name) / "decompressed"
+            stack = ExitStack()
+            weakref.finalize(self, stack.close)
+            scratch = stack.enter_context(scratch_folder(Path(tempfile.gettempdir())))
+            self._path = scratch / "decompressed"
             with self._report_damage(), path.open("rb") as source, self._path.open("wb") as target:
                 zstandard.ZstdDecompressor().copy_stream(source, target)
         with self._opened() as reader:

@@ -13,6 +13,7 @@ from rosbags import interfaces, rosbag2
 from urnet_ros.data.bags.message_types import typestore
 from urnet_ros.data.bags.reader import Bag, Record
 from urnet_ros.data.bags.storage import URI_SYNTAX, uri_safe_path
+from urnet_ros.data.output_marks import BAG_WRITER
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +83,8 @@ def write_bag(path: Path, storage: str, version: int) -> Iterator[BagWriter]:
         writer = rosbag2.Writer(plain, version=9, storage_plugin=_STORAGES[storage])
         # rosbags offers only 8 and 9. Up to 8 a version only adds keys, which older readers ignore.
         writer.version = cast(Any, min(max(version, _VERSIONS[0]), _VERSIONS[-1]))
-        writer.set_custom_data("writer", "urnet_ros")
+        for key, value in BAG_WRITER.items():
+            writer.set_custom_data(key, value)
         try:
             with writer:
                 yield BagWriter(writer)

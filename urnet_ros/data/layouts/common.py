@@ -8,11 +8,13 @@ import cv2
 import numpy as np
 
 from urnet_ros.data.dataset import Sample
-from urnet_ros.data.images import read_color, read_image, read_labels
+from urnet_ros.data.images import check_turned_alike, read_color, read_image
+from urnet_ros.data.label_images import read_labels
 from urnet_ros.labels.label_set import UNLABELLED
 from urnet_ros.utils.errors import error_prefix
 
 WHOLE = "all"  # the only split of a data set that has none
+_WHITE = 255
 
 Reader = Callable[[Path], np.ndarray]
 
@@ -26,7 +28,8 @@ class LabelIds:
             f"the classes have ids {min(classes)} to {max(classes)}, and "
             f"{', '.join(map(str, ignored)) or 'none'} is ignored"
         )
-        self._hint = hint
+        self.classes, self._hint = classes, hint
+        self._white = _WHITE if _WHITE in classes else 1  # in a 1-bit image
         # Both ends of the table stand for every id beyond them.
         self._first = min(0, *ids) - 1
         self._table = np.full(max(ids) - self._first + 2, -1, np.int16)
@@ -38,6 +41,8 @@ class LabelIds:
         return cls({stored: stored - 1 for stored in range(1, count + 1)}, ignored)
 
     def __call__(self, stored: np.ndarray) -> np.ndarray:
+        if stored.dtype == bool:
+            stored = np.where(stored, self._white, 0)
         labels = self._table.take(stored.astype(np.intp) - self._first, mode="clip")
         if labels.min() < 0:
             found = stored[labels < 0][0]
@@ -91,5 +96,7 @@ class FrameFiles:
     def __call__(self, name: str) -> Sample:
         color, depth, labels = self.files[name]
         rgb = read_color(color)
-        truth = checked_labels(rgb, self.read_labels(labels), labels)
-        return Sample(name, rgb, self.read_depth(depth), truth, depth)
+        truth, distances = self.read_labels(labels), self.read_depth(depth)
+        for partner in (truth, distances):
+            check_turned_alike(color, rgb, partner)
+        return Sample(name, rgb, distances, checked_labels(rgb, truth, labels), depth)

@@ -1,23 +1,22 @@
 """A user's own data: folders of colour, depth and label images, with a class list."""
 
 import logging
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.file_matching import KINDS, find, find_folder, match_files, require
+from urnet_ros.data.file_matching import find, find_folder, match_files, require
+from urnet_ros.data.file_names import CLASS_LISTS, COLOR_LISTS, KINDS, SPLITS
 from urnet_ros.data.folder_setup import DatasetYaml, read_setup
 from urnet_ros.data.images import read_depth
-from urnet_ros.data.layouts.common import WHOLE, FrameFiles, read_relative_depth
-from urnet_ros.data.layouts.lists import read_classes, read_split
+from urnet_ros.data.label_images import read_labels
+from urnet_ros.data.layouts.common import WHOLE, FrameFiles, LabelIds, read_relative_depth
+from urnet_ros.data.layouts.lists import read_classes, read_colors, read_split
 
 log = logging.getLogger(__name__)
-
-CLASS_LISTS = ("classes.txt", "class_names.txt")
-SPLITS = {
-    "train": ("train", "training"),
-    "val": ("val", "valid", "validation"),
-    "test": ("test", "testing"),
-}
 
 
 def splits(root: Path) -> list[str]:
@@ -30,12 +29,19 @@ def load(root: Path, split: str) -> Dataset:
     ignored = DatasetYaml.of(root).ignore_id
     if ignored is None and find(root, "label40"):  # NYUv2's folder name implies its ignore id
         ignored = [0]
-    label_set, ids = read_classes(require(root, *CLASS_LISTS), ignored)
+    color_list = find(root, *COLOR_LISTS)
+    class_list = find(root, *CLASS_LISTS) or require(root, CLASS_LISTS[0], *COLOR_LISTS)
+    label_set, ids = read_classes(class_list, ignored)
+    colors = read_colors(color_list, class_list, ignored) if color_list else None
+    is_plain_pair = set(ids.classes) == {0, 1} and ignored is None and not colors
+    if is_plain_pair and _are_black_and_white(x[2] for x in files.values()):
+        ids = LabelIds({0: 0, 255: 1}, ())
     log.info("In %s, %s", root, ids.description)
     if split == "train":
         _warn_of_overlap(root, files)
     setup = read_setup(root)
-    read = FrameFiles(files, read_depth if setup.metric else read_relative_depth, ids.read)
+    read_truth = partial(ids.read, reader=partial(read_labels, colors=colors))
+    read = FrameFiles(files, read_depth if setup.metric else read_relative_depth, read_truth)
     return Dataset(label_set, list(files), read, setup.metric, setup=setup)
 
 
@@ -46,6 +52,16 @@ def frames(root: Path, split: str) -> dict[str, tuple[Path, ...]]:
     folders = _image_folders(root)
     listed = _split_file(root, split)
     return read_split(listed, folders) if listed else match_files(*folders)
+
+
+def _are_black_and_white(masks: Iterable[Path]) -> bool:
+    """Whether white is the second of two classes: if it were ignored, one class would be left."""
+    has_white = False
+    for labels in map(read_labels, masks):
+        if not np.isin(labels, (0, 255)).all():
+            return False
+        has_white |= bool(labels.any())
+    return has_white
 
 
 def _image_folders(parent: Path) -> list[Path]:

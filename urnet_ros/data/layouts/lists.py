@@ -1,19 +1,31 @@
 """The text files of a data set: its class list and the lists of its splits."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from urnet_ros.data.file_matching import ImageIndex, frame_key, match_frames
 from urnet_ros.data.folder_setup import MAX_ID
+from urnet_ros.data.label_images import Color
 from urnet_ros.data.layouts.common import LabelIds
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet, name_key
 from urnet_ros.utils.errors import error_prefix
 
+log = logging.getLogger(__name__)
+
 _NUMBERED = re.compile(r"(?P<id>-?\d+)(\.0|[.)])?\s*[\s,;:=]\s*(?P<name>\S.*)")
-_HEADING = re.compile(
-    r"(?i)\W*(class.?|label.?)?(id|index)\W+(class.?|label.?)?(name|class|label)\W*"
+_RGB = r"(?P<rgb>\d{1,3}(?:\s*[\s,;]\s*\d{1,3}){2})"
+_COLORED = (
+    re.compile(rf"(?P<name>.*?[^\d\s,;:].*?)\s*[:,;\t]\s*{_RGB}(:.*)?"),  # CVAT, or a table
+    re.compile(rf"{_RGB}\s*[\s,;]\s*(?P<name>\D.*)"),  # CamVid
 )
+_HEADING_WORDS = re.compile(
+    r"(?i)(?:(?:class|label|category|name|id|index|list|of|pixel|value|number|colou?r|rgb|red|green"
+    r"|blue|\b[rgb]\b|file|frame|image|path|depth|mask|split|object)(?:e?s)?|[\W_])+"
+)
+_HEADING_NOUNS = re.compile(r"(?i)class|label|categor|name|\bid\b")
+_TITLE = re.compile(r"(?i).*(:|\b(classes|labels|categories|class (names|list)|export(ed)?)\b.*)")
 _VOID = {"void", "unlabelled", "unlabeled", "ignore", "ignored"}
 _MAYBE_VOID = _VOID | {"background", "bg", "unknown", "none", "empty", "undefined"}
 _HINT = ". For another ignore id, put a line such as 'ignore_id: 0' in dataset.yaml"
@@ -33,7 +45,7 @@ def read_lines(path: Path) -> dict[int, str]:
 
 def read_classes(path: Path, ignored: Sequence[int] | None) -> tuple[LabelSet, LabelIds]:
     """Read a class list. `ignored` holds the stored ids that are no class, if the user said."""
-    lines = [line for line in read_lines(path).values() if not _HEADING.fullmatch(line)]
+    lines = _class_lines(path)
     with error_prefix(path):
         names = _by_id(lines, ignored or ())
         if ignored is None:
@@ -42,6 +54,49 @@ def read_classes(path: Path, ignored: Sequence[int] | None) -> tuple[LabelSet, L
         _check(names)
     ids = {stored: position for position, stored in enumerate(names)}
     return LabelSet.from_names(list(names.values())), LabelIds(ids, ignored, _HINT)
+
+
+def read_colors(path: Path, class_list: Path, ignored: Sequence[int] | None) -> dict[Color, int]:
+    """Read a list of names with colours, and give each colour its stored id in `class_list`."""
+    names = _by_id(_class_lines(class_list), ignored or ())
+    ids = {name_key(name): stored for stored, name in names.items()}
+    colors: dict[Color, int] = {}
+    with error_prefix(path):
+        for line in _without_heading(path):
+            if not (found := _colored(line)):
+                raise ValueError(f"expected a line such as 'floor:128,0,0' in place of {line!r}")
+            name, color = found["name"], tuple(map(int, re.findall(r"\d+", found["rgb"])))
+            if name_key(name) not in ids.keys() | _MAYBE_VOID:
+                raise ValueError(f"its class {name!r} is not in {class_list.name}")
+            if color in colors:
+                raise ValueError(f"two classes have the colour {found['rgb']}")
+            colors[color] = ids.get(name_key(name), max(ignored or [UNLABELLED]))
+    return colors
+
+
+def _colored(line: str) -> re.Match | None:
+    return next(filter(None, (form.fullmatch(line) for form in _COLORED)), None)
+
+
+def _class_lines(path: Path) -> list[str]:
+    """The lines that name a class, without their colours."""
+    return [found["name"] if (found := _colored(x)) else x for x in _without_heading(path)]
+
+
+def _without_heading(path: Path) -> list[str]:
+    lines = list(read_lines(path).values())
+    while lines and _is_heading(lines[0], lines[1:]):
+        log.info("In %s, the line %r is taken for a heading", path, lines.pop(0))
+    return lines
+
+
+def _is_heading(line: str, below: Sequence[str]) -> bool:
+    """A title, the names of columns, or a rule under either."""
+    if _NUMBERED.fullmatch(line) or _colored(line):
+        return False
+    is_rule, is_underlined = (not re.search(r"[^\W_]", x) for x in (line, [*below, "x"][0]))
+    are_columns = _HEADING_WORDS.fullmatch(line) and _HEADING_NOUNS.search(line)
+    return bool(is_rule or is_underlined or are_columns or _TITLE.fullmatch(line))
 
 
 def _by_id(lines: list[str], ignored: Sequence[int]) -> dict[int, str]:
@@ -93,11 +148,16 @@ def _check(names: dict[int, str]) -> None:
 def read_split(path: Path, folders: Sequence[Path]) -> dict[str, tuple[Path, ...]]:
     """The frames that a list names, each with its file in every folder."""
     indexes = [ImageIndex(folder) for folder in folders]
-    wanted = {
-        _listed_key(line, indexes[0]): f"{line!r} ({path}, line {number})"
-        for number, line in read_lines(path).items()
-    }
+    wanted: dict[str, str] = {}
+    for number, line in read_lines(path).items():
+        key = _listed_key(line, indexes[0])
+        if wanted or key in indexes[0].files or not _is_split_heading(line):
+            wanted[key] = f"{line!r} ({path}, line {number})"
     return match_frames(indexes, wanted)
+
+
+def _is_split_heading(line: str) -> bool:
+    return bool(_HEADING_WORDS.fullmatch(line) or _TITLE.fullmatch(line))
 
 
 def _listed_key(line: str, colors: ImageIndex) -> str:

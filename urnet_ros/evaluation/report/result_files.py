@@ -27,9 +27,8 @@ def result_files(
             if path and path.is_dir():
                 raise IsADirectoryError(f"{path} is a folder; expected the name of a file")
             if path:
-                outputs.append(
-                    (stack.enter_context(safe_output([path], overwrite, inputs))[0], form)
-                )
+                writing = safe_output([path], "scores", overwrite, inputs)
+                outputs.append((stack.enter_context(writing)[0], form))
 
         def save(evaluation: Evaluation) -> None:
             for temporary, form in outputs:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.data.file_matching import find
+from urnet_ros.data.file_names import CLASS_LISTS, COLOR_LISTS
 from urnet_ros.data.layouts import custom
 from urnet_ros.data.layouts.common import FrameFiles, LabelIds, read_relative_depth
 from urnet_ros.data.layouts.published.sunrgbd import sun37
@@ -14,7 +15,7 @@ def splits(root: Path) -> list[str]:
     """Names must match exactly: with no class list, nothing else tells what the ids mean."""
     names = {path.name for path in root.glob("*")}
     fits = {"RGB", "Depth", "train.txt", "test.txt"} <= names and names & {"Label", "labels"}
-    return ["train", "test"] if fits and not find(root, *custom.CLASS_LISTS) else []
+    return ["train", "test"] if fits and not find(root, *CLASS_LISTS, *COLOR_LISTS) else []
 
 
 def load(root: Path, split: str) -> Dataset:

@@ -12,7 +12,7 @@ from urnet_ros import Segmenter
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
 from urnet_ros.training.initialisation import class_weights, init_model
-from urnet_ros.training.loop import CHECKPOINT, MODEL, train
+from urnet_ros.training.loop import CHECKPOINT, LATEST, MODEL, train
 
 # Runs the command line, and is killed halfway through writing its second checkpoint.
 KILLED_WHILE_SAVING = """
@@ -150,3 +150,22 @@ def test_pretraining_learns_to_classify_and_gives_a_start_for_segmenting(quick, 
     assert EventAccumulator(str(tmp_path)).Reload().Scalars("val/accuracy")[-1].value > 90
     net = init_model(quick("supervised", init=str(path)), dataset)[0]
     torch.testing.assert_close(net.encoder.state_dict(), weights.load(path)[0].encoder.state_dict())
+
+
+def test_a_run_logs_its_progress_and_ends_with_a_score_against_its_init(
+    quick, trained, dataset, tmp_path, caplog
+):
+    said, ruinous = [], {"name": "adamw", "learning_rate": 0.1, "warmup": 0}
+    recipe = quick("supervised", init=str(trained), optimizer=ruinous)
+    with caplog.at_level("INFO", "urnet_ros"):
+        train(recipe, tmp_path, dataset, say=said.append)
+    assert "Training: " in caplog.text
+    assert said[0].startswith("On 16 training frames") and "worse than its init" in said[0]
+
+
+@pytest.mark.parametrize("name", [CHECKPOINT, LATEST, MODEL])
+def test_another_programs_file_is_not_replaced(quick, dataset, tmp_path, name):
+    torch.save({"epoch": 3}, tmp_path / name)
+    with pytest.raises((ValueError, FileExistsError), match="choose a new folder"):
+        train(quick("supervised"), tmp_path, dataset)
+    assert torch.load(tmp_path / name, weights_only=True) == {"epoch": 3}

@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 
+from urnet_ros.utils import parallel
 from urnet_ros.utils.parallel import parallel_map, prefetch
 
 
@@ -20,3 +21,10 @@ def test_an_endless_source_is_read_only_a_little_ahead_and_its_thread_ends():
     stream.close()
     assert next(source) <= 5 + 3
     assert set(threading.enumerate()) <= threads
+
+
+def test_progress_is_logged_where_there_is_no_terminal(monkeypatch, caplog):
+    monkeypatch.setattr(parallel, "LOG_SECONDS", 0)
+    with caplog.at_level("INFO", "urnet_ros"):
+        assert list(parallel.with_progress("ab", 2, "Caching")) == ["a", "b"]
+    assert caplog.messages == ["Caching: 1 of 2", "Caching: 2 of 2"]

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import cv2
 import torch
 from accelerate import Accelerator
 from accelerate.utils import AutocastKwargs, InitProcessGroupKwargs
@@ -13,6 +14,13 @@ from urnet_ros.training.losses import Objective
 from urnet_ros.training.recipe import Recipe
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "no": torch.float32}
+
+
+def limit_threads(threads: int) -> None:
+    """Keep torch and OpenCV to this many CPU threads; 0 leaves them all."""
+    if threads:
+        torch.set_num_threads(threads)
+        cv2.setNumThreads(threads)
 
 
 def make_accelerator(recipe: Recipe) -> Accelerator:

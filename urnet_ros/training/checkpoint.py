@@ -68,7 +68,11 @@ def read_checkpoint(
     try:
         checkpoint = torch.load(path, map_location=device, weights_only=True)
     except (RuntimeError, OSError, EOFError, pickle.UnpicklingError) as error:
-        raise ValueError(f"{path} is damaged; delete it to start again") from error
+        raise ValueError(
+            f"{path} is damaged or not ours; delete it or choose a new folder"
+        ) from error
+    if not (isinstance(checkpoint, dict) and {"format_version", "recipe"} <= checkpoint.keys()):
+        raise ValueError(f"{path} was not written by urnet; choose a new folder")
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{path} needs a newer urnet_ros")
     old = Recipe(**checkpoint["recipe"]).model_dump() | {"data": checkpoint["data"]}

@@ -3,6 +3,8 @@
 import logging
 import math
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import torch
 from accelerate.utils import broadcast
 
 from urnet_ros.data.dataset import Dataset
+from urnet_ros.evaluation.metrics import Confusion
 from urnet_ros.runtime import weights
 from urnet_ros.training import acceleration
 from urnet_ros.training.checkpoint import TrainState, read_checkpoint
@@ -17,12 +20,15 @@ from urnet_ros.training.initialisation import class_weights, init_model
 from urnet_ros.training.loading.batch_loader import BatchLoader
 from urnet_ros.training.loading.file_samples import Batch, FileSamples, digest, fingerprint
 from urnet_ros.training.losses import Objective
-from urnet_ros.training.monitor import Monitor
+from urnet_ros.training.monitor import Monitor, score
 from urnet_ros.training.optimizer import ModelEma, learning_rate, make_optimizer
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.utils.allocator import reuse_buffers
+from urnet_ros.utils.atomic import atomic_write
 
 CHECKPOINT, LATEST, MODEL = "checkpoint.pt", "latest.safetensors", "model.safetensors"
+CACHE = "cache"
+_SCORED_TRAINING_FRAMES = 100  # where there is no validation set
 _REPORT_SECONDS = 2.0  # Reading a loss syncs with the GPU, so it is not done at every step.
 _MAX_GRADIENT_NORM = 5.0
 
@@ -35,13 +41,18 @@ def train(
     labelled: Dataset | None,
     unlabelled: Dataset | None = None,
     validation: Dataset | None = None,
+    say: Callable[[str], None] = log.info,
 ) -> Path:
-    """Train in the folder `output`, resuming any run there, and return the weights file."""
-    if (output / MODEL).exists() and not (output / CHECKPOINT).exists():
-        raise FileExistsError(f"{output / MODEL} exists; choose a new folder")
+    """Train in the folder `output`, resuming any run there, and return the weights file.
+
+    `say` gets the final score, if there are labels to score on.
+    """
+    for path in (output / MODEL, output / LATEST):
+        if path.exists() and not (output / CHECKPOINT).exists():
+            raise FileExistsError(f"{path} exists; choose a new folder")
     reuse_buffers()
     try:
-        Trainer(recipe, output, labelled, unlabelled, validation).fit()
+        Trainer(recipe, output, labelled, unlabelled, validation).fit(say)
     except torch.cuda.OutOfMemoryError as error:
         smaller = f"--set batch_size={recipe.batch_size // 2}"
         raise ValueError(f"the GPU ran out of memory; try {smaller}") from error
@@ -71,7 +82,7 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         net, self.info = init_model(recipe, first)
         self.loader = BatchLoader(
-            recipe, net, self.info, (labelled, unlabelled), accelerator, output / "cache" / data
+            recipe, net, self.info, (labelled, unlabelled), accelerator, output / CACHE / data
         )
 
         example = next(self.loader.batches(0))
@@ -80,6 +91,15 @@ class Trainer:
         )
         objective.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         ema = ModelEma(net, recipe.ema, recipe.keep_init)
+        # Without a validation set, some of the training frames show whether anything was learnt.
+        shown = validation or replace(
+            first, names=first.names[:: math.ceil(len(first) / _SCORED_TRAINING_FRAMES)]
+        )
+        samples = FileSamples(shown, recipe.input_size, self.loader.normalise, accelerator.device)
+        self.has_labels = bool(validation or labelled)
+        self.start_score = None
+        if recipe.init and self.has_labels and accelerator.is_main_process:
+            self.start_score = score(ema.export(), samples)
         if accelerator.num_processes > 1:
             acceleration.convert_sync_batchnorm(objective)
         if recipe.compile:
@@ -94,23 +114,45 @@ class Trainer:
 
         self.monitor = None
         if accelerator.is_main_process:
-            samples = FileSamples(
-                validation or first, recipe.input_size, self.loader.normalise, accelerator.device
-            )
             self.monitor = Monitor(output, self.info.label_set, samples, scored=bool(validation))
 
-    def fit(self) -> None:
-        """Run the remaining steps, and write the model."""
+    def fit(self, say: Callable[[str], None]) -> None:
+        """Run the remaining steps, write the model, and `say` its score."""
+        final = None
         try:
             self._run_steps()
             if self.monitor:
                 self.monitor.report(self.state.step, 1.0, {})
-                self._save()
-                (self.output / LATEST).replace(self.output / MODEL)
+                final = self._save()
+                if self.has_labels:
+                    final = final or score(self.state.ema.export(), self.monitor.files)
+                if (self.output / MODEL).exists():  # The run had finished before.
+                    (self.output / LATEST).unlink()
+                else:
+                    (self.output / LATEST).replace(self.output / MODEL)
         finally:
             if self.monitor:
                 self.monitor.close()
+        if self.monitor and final:
+            say(self._verdict(final, self.monitor))
         self.accelerator.wait_for_everyone()
+
+    def _verdict(self, final: Confusion, monitor: Monitor) -> str:
+        frames = (
+            "validation frames" if monitor.scored else "training frames (there is no val split)"
+        )
+        text = (
+            f"On {len(monitor.files)} {frames}: "
+            f"mIoU {final.miou:.1f}, accuracy {final.pixel_accuracy:.1f}%"
+        )
+        if start := self.start_score:
+            text += f"; at the start {start.miou:.1f} and {start.pixel_accuracy:.1f}%"
+            if final.miou < start.miou:
+                text += (
+                    f"\nwarning: the model is worse than its init, {self.recipe.init}. "
+                    "Try a lower optimizer.learning_rate, a longer run, or keep_init=0.5"
+                )
+        return text
 
     def _run_steps(self) -> None:
         state = self.state
@@ -157,9 +199,10 @@ class Trainer:
             return progress
         return float(broadcast(torch.tensor(progress, device=self.accelerator.device)))
 
-    def _save(self) -> None:
+    def _save(self) -> Confusion | None:
         assert self.monitor
         net = self.state.ema.export()
-        weights.save(self.output / LATEST, net, self.info)  # raises on NaN
-        self.state.save(self.output / CHECKPOINT)
-        self.monitor.validate(self.state.step, net)
+        with atomic_write([self.output / LATEST]) as (latest,):  # never without its checkpoint
+            weights.save(latest, net, self.info)  # raises on NaN
+            self.state.save(self.output / CHECKPOINT)
+        return self.monitor.validate(self.state.step, net)

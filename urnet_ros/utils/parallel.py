@@ -1,5 +1,7 @@
 """Reading, inference and writing on threads of their own, in order and in bounded memory."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +18,9 @@ U = TypeVar("U")
 
 _WORKERS = min(8, cpu_count() or 1)
 _END: Any = object()
+LOG_SECONDS = 15.0  # between lines of progress, where there is no terminal for a bar
+
+log = logging.getLogger(__name__)
 
 
 def prefetch(items: Iterable[T], ahead: int) -> Generator[T, None, None]:
@@ -56,7 +61,17 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def with_progress(items: Iterable[T], total: int, description: str) -> Iterable[T]:
-    """Show a progress bar on a terminal."""
+    """Show a progress bar on a terminal, and otherwise log a line now and then."""
     console = Console(stderr=True)
-    hidden = not console.is_terminal
-    return track(items, description, total, console=console, transient=True, disable=hidden)
+    if console.is_terminal:
+        return track(items, description, total, console=console, transient=True)
+    return _logged(items, total, description)
+
+
+def _logged(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+    last = time.monotonic()
+    for count, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - last >= LOG_SECONDS:
+            log.info("%s: %d of %d", description, count, total)
+            last = time.monotonic()

@@ -9,8 +9,10 @@ from click.testing import CliRunner
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.runtime import weights
+from urnet_ros.runtime import int8, weights
+from urnet_ros.runtime.graph import ModelSource
 from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.training.distill import adapt as adaptation
 from urnet_ros.training.distill.adapt import split
 from urnet_ros.training.distill.photos import open_photos
 from urnet_ros.training.distill.teacher import Teacher
@@ -91,20 +93,61 @@ def test_a_cache_that_was_interrupted_resumes_where_it_stopped(dataset, tmp_path
     torch.testing.assert_close(next(cache.batches(everything)), expected)
 
 
-def test_adapting_raises_agreement_with_the_teacher(quick, trained, rooms, dataset, tmp_path):
-    start = train(quick("supervised", steps=1), tmp_path / "start", dataset)
+@pytest.fixture
+def adapt(rooms, tmp_path):
+    """Run `urnet adapt` on the rooms without their labels, and give what it prints."""
     for name in ("color", "depth"):
         shutil.copytree(rooms / name, tmp_path / "walk" / name)
+
+    def run(start, teacher, output, steps=25, rate=2e-3):
+        settings = [f"steps={steps}", "batch_size=4", "precision=float32", "optimizer.name=adamw"]
+        arguments = [tmp_path / "walk", "-o", output, "--model", start, "--teacher", teacher]
+        arguments += [f"--set={x}" for x in (*settings, f"optimizer.learning_rate={rate}")]
+        arguments += ["--overwrite", f"--threads={torch.get_num_threads()}"]
+        command = ["adapt", *map(str, arguments)]
+        return CliRunner().invoke(build_app(), command, catch_exceptions=False).output
+
+    return run
+
+
+def test_adapting_raises_agreement_and_keeps_the_guide_and_int8(
+    adapt, quick, trained, dataset, tmp_path, monkeypatch
+):
+    start = train(quick("supervised", steps=1), tmp_path / "start", dataset)
+    net, info = weights.load(start)
+    weights.save(start, net, replace(info, guides={"cpu": "dinov2-s"}))
+    int8.save_ranges(ModelSource(start), {"layer": (0.0, 1.0)})
+    monkeypatch.setattr(adaptation, "find_ranges", lambda *_: ({"layer": (0.0, 2.0)}, 0.99))
     output = tmp_path / "out" / "mine.safetensors"
-    settings = ["steps=25", "batch_size=4", "precision=float32", "optimizer.learning_rate=2e-3"]
-    settings += ["optimizer.name=adamw"]
-    arguments = ["adapt", tmp_path / "walk", "-o", output, "--model", start, "--teacher", trained]
-    arguments += [f"--set={setting}" for setting in settings]
-    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-    before, after = map(float, re.findall(r"([\d.]+)% of pixels", result.output))
+    printed = adapt(start, trained, output)
+    before, after = map(float, re.findall(r"([\d.]+)% of pixels", printed))
     assert after > before + 10
-    assert list(output.parent.iterdir()) == [output]
+    assert {x.name for x in output.parent.glob("[!.]*")} == {output.name, "mine.int8.json"}
     assert weights.read_info(output) == weights.read_info(start)
+    assert int8.load_ranges(ModelSource(output)) == {"layer": (0.0, 2.0)}
+
+    def fail(*_):
+        raise ValueError("int8 keeps only half")
+
+    monkeypatch.setattr(adaptation, "find_ranges", fail)
+    assert "will not run in int8" in adapt(start, trained, output)
+    assert list(output.parent.glob("[!.]*")) == [output]
+
+
+def test_a_model_that_got_worse_is_not_written(adapt, trained, tmp_path):
+    with pytest.raises(ValueError, match="worse than its start.*from 100.0% to"):
+        adapt(trained, trained, tmp_path / "mine.safetensors", steps=2, rate=0.05)
+    assert not list(tmp_path.glob("mine*"))
+
+
+def test_adapting_spares_its_inputs_and_a_folder_of_the_runs_name(adapt, trained, model, tmp_path):
+    for output in (model, trained):
+        with pytest.raises(FileExistsError, match="holds, the input"):
+            adapt(model, trained, output)
+    (tmp_path / "mine.unfinished").mkdir()
+    (tmp_path / "mine.unfinished/notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError, match="notes.txt"):
+        adapt(model, trained, tmp_path / "mine")
 
 
 def test_adapting_holds_out_the_end_after_a_gap():

@@ -166,6 +166,7 @@ def test_a_run_logs_its_progress_and_ends_with_a_score_against_its_init(
 @pytest.mark.parametrize("name", [CHECKPOINT, LATEST, MODEL])
 def test_another_programs_file_is_not_replaced(quick, dataset, tmp_path, name):
     torch.save({"epoch": 3}, tmp_path / name)
+    before = (tmp_path / name).read_bytes()
     with pytest.raises((ValueError, FileExistsError), match="choose a new folder"):
         train(quick("supervised"), tmp_path, dataset)
-    assert torch.load(tmp_path / name, weights_only=True) == {"epoch": 3}
+    assert (tmp_path / name).read_bytes() == before

@@ -16,7 +16,7 @@ with atomic_write([pathlib.Path(sys.argv[1])]) as (temporary,):
 
 
 def age(folder):
-    for path in folder.iterdir():
+    for path in folder.rglob("*"):
         os.utime(path, (0, 0))
 
 

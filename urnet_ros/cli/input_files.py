@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-_OPTIONS = ("model", "guide", "label_set", "truth_classes", "holes", "data")
+_FILE_OPTIONS = ("model", "guide", "label_set", "truth_classes")  # or the name of a shipped one
 
 
 def input_files(given: Mapping[str, Any], *others: Path | str | None) -> list[Path]:
-    """List the paths among the options and `others`. A shipped model's name is no path."""
-    values = [*others]
-    for value in map(given.get, _OPTIONS):
-        values += value if isinstance(value, tuple) else [value]
-    paths = (Path(value).expanduser() for value in values if value)
-    return [path for path in paths if path.exists()]
+    """List the files among the options, and those of `others` that exist."""
+    named = (Path(given[key]).expanduser() for key in _FILE_OPTIONS if given.get(key))
+    paths = (Path(other).expanduser() for other in others if other)
+    return [*filter(Path.is_file, named), *filter(Path.exists, paths)]

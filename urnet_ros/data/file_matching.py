@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from urnet_ros.data.file_names import KINDS
+from urnet_ros.data.file_names import KINDS, SPLITS
 from urnet_ros.data.images import IMAGE_SUFFIXES, list_images, refuse_unread_format
 from urnet_ros.data.output_marks import marked_names
 
@@ -29,6 +29,13 @@ def require(folder: Path, *names: str) -> Path:
     if found := find(folder, *names):
         return found
     raise ValueError(f"{folder} has no {' or '.join(names)}")
+
+
+def find_setting(root: Path, *names: str) -> Path | None:
+    """As `find`. A split's folder, such as `val/`, also has the files of its data set."""
+    folder = Path(os.path.abspath(root))
+    is_split = any(folder.name.casefold() in spellings for spellings in SPLITS.values())
+    return find(root, *names) or (find(folder.parent, *names) if is_split else None)
 
 
 def find_folder(root: Path, kind: str) -> Path | None:

@@ -10,7 +10,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_setup import CameraSetup, Remedies
-from urnet_ros.data.file_matching import find
+from urnet_ros.data.file_matching import find_setting
 from urnet_ros.data.file_names import DATASET_YAML, INTRINSICS
 from urnet_ros.utils.errors import error_prefix
 from urnet_ros.utils.schema import ONE_OR_MANY, Schema, read_yaml, validate
@@ -40,7 +40,7 @@ class DatasetYaml(Schema):
     @classmethod
     def of(cls, root: Path) -> "DatasetYaml":
         """Read a folder's file, if it has one."""
-        if not (path := find(root, *DATASET_YAML)):
+        if not (path := find_setting(root, *DATASET_YAML)):
             return cls()
         with error_prefix(path):
             return read_yaml(path, cls)
@@ -82,7 +82,7 @@ def read_setup(root: Path, depth_scale: float = 0.0) -> CameraSetup:
         if stated.depth == "relative":
             return CameraSetup(metric=False)
         depth_scale = stated.depth_scale
-    path = find(root, INTRINSICS) or root / INTRINSICS
+    path = find_setting(root, INTRINSICS) or root / INTRINSICS
     with error_prefix(path):
         color, depth, pose = _read_intrinsics(path)
     return CameraSetup(color, depth, pose, depth_scale, remedies=_REMEDIES)
@@ -97,7 +97,10 @@ def _read_intrinsics(path: Path) -> tuple[Calibration | None, Calibration | None
     """Give the colour camera, the depth camera and the pose between them, as far as stated."""
     if not path.is_file():
         return None, None, None
-    content = json.loads(path.read_bytes(), object_pairs_hook=_with_usual_keys)
+    try:
+        content = json.loads(path.read_bytes(), object_pairs_hook=_with_usual_keys)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
     keys = content.keys() if isinstance(content, dict) else set()
     try:
         found = validate(_IntrinsicsJson, {"color": content} | (content if keys else {}))

@@ -62,6 +62,6 @@ def _remove_abandoned(folder: Path) -> None:
     """Remove what a killed process left: the system has released its lock."""
     for lock in folder.glob(f"{SCRATCH_PREFIX}*/{_LOCK}"):
         with suppress(OSError):  # filelock's Timeout is one
-            if time.time() - lock.parent.stat().st_mtime > 1:  # a new one is about to be locked
+            if time.time() - lock.stat().st_mtime > 1:  # a new one is about to be locked
                 with FileLock(lock, timeout=0):
                     shutil.rmtree(lock.parent)

@@ -285,3 +285,17 @@ def test_what_is_no_data_set_is_refused(tmp_path):
         open_dataset(tmp_path, "train")
     with pytest.raises(ValueError, match="there is no data set at"):
         open_dataset(tmp_path / "missing", "train")
+
+
+def test_a_splits_folder_and_its_data_set_share_their_settings(make, frame):
+    root = make("val/rgb/{}.png", "val/depth/{}.png", "val/labels/{}.png")
+    for folder in (root, root / "val"):
+        (folder / "dataset.yaml").write_text("depth_scale: 0.0005")
+        for path in (root, root / "val"):
+            assert np.allclose(to_metres(open_dataset(path, "val")[0].depth), frame.mm / 2000)
+        (folder / "dataset.yaml").unlink()
+
+
+def test_a_faulty_first_line_of_a_colour_list_is_no_heading(make):
+    with pytest.raises(ValueError, match="labelmap.txt: expected a line .*'floor:n/a,0,0::'"):
+        open_dataset(make(labelmap_txt=CVAT.replace(":0,", ":n/a,")), "train")

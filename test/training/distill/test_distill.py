@@ -135,7 +135,7 @@ def test_adapting_raises_agreement_and_keeps_the_guide_and_int8(
 
 
 def test_a_model_that_got_worse_is_not_written(adapt, trained, tmp_path):
-    with pytest.raises(ValueError, match="worse than its start.*from 100.0% to"):
+    with pytest.raises(ValueError, match="worse than its start.*% of pixels"):
         adapt(trained, trained, tmp_path / "mine.safetensors", steps=2, rate=0.05)
     assert not list(tmp_path.glob("mine*"))
 

@@ -56,7 +56,8 @@ def command(
     if json_file:
         if json_file.is_dir():
             raise IsADirectoryError(f"{json_file} is a folder; expected the name of a file")
-        check_free(json_file, "timings", overwrite, input_files(given, frames, *models))
+        inputs = input_files(given, frames, given["data"], *models)
+        check_free(json_file, "timings", overwrite, inputs)
     images, options = bench_frames(frames), StreamOptions.pick(given)
     report: dict[str, Any] = {"hardware": hardware()}
     print("; ".join(f"{name}: {value}" for name, value in report["hardware"].items()))

@@ -40,7 +40,7 @@ def command(
 
     reuse_buffers()
     recording = open_source(source, given["split"], ReadOptions.pick(given | {"find_truth": True}))
-    recording.inputs += input_files(given, compare)
+    recording.inputs += input_files(given, compare, *given["holes"])
     options = EvalOptions(given["multi_scale"], given["flip"], given["holes"], given["no_depth"])
     engine = {key: given[key] for key in ("backend", "device", "threads")}
     with result_files(json_file, report, given["overwrite"], recording.inputs) as save:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.data.file_matching import find, find_folder, match_files, require
+from urnet_ros.data.file_matching import find, find_folder, find_setting, match_files, require
 from urnet_ros.data.file_names import CLASS_LISTS, COLOR_LISTS, KINDS, SPLITS
 from urnet_ros.data.folder_setup import DatasetYaml, read_setup
 from urnet_ros.data.images import read_depth
@@ -29,8 +29,8 @@ def load(root: Path, split: str) -> Dataset:
     ignored = DatasetYaml.of(root).ignore_id
     if ignored is None and find(root, "label40"):  # NYUv2's folder name implies its ignore id
         ignored = [0]
-    color_list = find(root, *COLOR_LISTS)
-    class_list = find(root, *CLASS_LISTS) or require(root, CLASS_LISTS[0], *COLOR_LISTS)
+    color_list = find_setting(root, *COLOR_LISTS)
+    class_list = find_setting(root, *CLASS_LISTS) or color_list or require(root, CLASS_LISTS[0])
     label_set, ids = read_classes(class_list, ignored)
     colors = read_colors(color_list, class_list, ignored) if color_list else None
     is_plain_pair = set(ids.classes) == {0, 1} and ignored is None and not colors
@@ -39,7 +39,8 @@ def load(root: Path, split: str) -> Dataset:
     log.info("In %s, %s", root, ids.description)
     if split == "train":
         _warn_of_overlap(root, files)
-    setup = read_setup(root)
+    own_folder = find(root, *SPLITS.get(split, ()))
+    setup = read_setup(own_folder if own_folder and own_folder.is_dir() else root)
     read_truth = partial(ids.read, reader=partial(read_labels, colors=colors))
     read = FrameFiles(files, read_depth if setup.metric else read_relative_depth, read_truth)
     return Dataset(label_set, list(files), read, setup.metric, setup=setup)

@@ -25,7 +25,7 @@ _HEADING_WORDS = re.compile(
     r"|blue|\b[rgb]\b|file|frame|image|path|depth|mask|split|object)(?:e?s)?|[\W_])+"
 )
 _HEADING_NOUNS = re.compile(r"(?i)class|label|categor|name|\bid\b")
-_TITLE = re.compile(r"(?i).*(:|\b(classes|labels|categories|class (names|list)|export(ed)?)\b.*)")
+_TITLE = re.compile(r"(?i)[^:,]*(:|\b(classes|labels|categories|class (names|list))\b[^:,]*)")
 _VOID = {"void", "unlabelled", "unlabeled", "ignore", "ignored"}
 _MAYBE_VOID = _VOID | {"background", "bg", "unknown", "none", "empty", "undefined"}
 _HINT = ". For another ignore id, put a line such as 'ignore_id: 0' in dataset.yaml"
@@ -66,6 +66,8 @@ def read_colors(path: Path, class_list: Path, ignored: Sequence[int] | None) -> 
             if not (found := _colored(line)):
                 raise ValueError(f"expected a line such as 'floor:128,0,0' in place of {line!r}")
             name, color = found["name"], tuple(map(int, re.findall(r"\d+", found["rgb"])))
+            if numbered := _NUMBERED.fullmatch(name):
+                name = numbered["name"]
             if name_key(name) not in ids.keys() | _MAYBE_VOID:
                 raise ValueError(f"its class {name!r} is not in {class_list.name}")
             if color in colors:

@@ -36,7 +36,7 @@ def test_a_16_bit_grey_camera_is_taken_for_colour(recorder, topic):
 @pytest.mark.parametrize(
     ("type_", "remedy"),
     [
-        ("realsense2_camera_msgs/msg/RGBD", "aligned_depth_to_color/image_raw"),
+        ("rtabmap_msgs/msg/RGBDImage", "aligned depth topics"),
         ("theora_image_transport/msg/Packet", "image_transport republish"),
         ("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "image_transport republish"),
     ],
@@ -48,3 +48,24 @@ def test_messages_that_are_not_read_are_named_with_a_remedy(recorder, type_, rem
     bag.add("/cam/packed", bag.store.types[type_](1))
     with pytest.raises(ValueError, match=f"/cam/packed has the type {type_}, .*{remedy}"):
         open_recording(bag.save())
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_rgbd_messages_are_a_camera(recorder, storage):
+    parts = recorder().color().depth().info("color").info("depth", focal=50).messages
+    type_, bag = "realsense2_camera_msgs/msg/RGBD", recorder()
+    fields = (
+        "CameraInfo rgb_camera_info",
+        "CameraInfo depth_camera_info",
+        "Image rgb",
+        "Image depth",
+    )
+    text = "\n".join(["std_msgs/Header header", *(f"sensor_msgs/{x}" for x in fields)])
+    bag.store = get_typestore(Stores.ROS2_HUMBLE)
+    bag.store.register(get_types_from_msg(text, type_))
+    for (time, _, rgb), (_, _, depth) in zip(parts[:6], parts[6:12], strict=True):
+        message = bag.store.types[type_](rgb.header, parts[12][2], parts[13][2], rgb, depth)
+        bag.add("/cam/rgbd", message, time)
+    recording = open_recording(bag.color().save(storage=storage))
+    found = [(x.rgb[0, 0, 0], x.depth[0, 0], x.calibration.fx) for x in recording.frames()]
+    assert found == [(i, 1000 + i, 30) for i in range(6)]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rosbags.interfaces import Connection
 from rosbags.serde import SerdeError
 
+from urnet_ros.data.bags import realsense_rgbd
 from urnet_ros.data.bags.message_types import typestore
 from urnet_ros.data.bags.metadata import METADATA, read_metadata
 from urnet_ros.data.bags.ros1 import Ros1Converter
@@ -61,6 +62,9 @@ class Bag:
                 f"{path}: the bag is incomplete: its {METADATA} lists "
                 f"{self.metadata.message_count} messages, and its files hold {self.message_count}"
             )
+        self.parts: dict[str, tuple[str, str]] = {}  # topics inside another: that one, and the part
+        if not self.ros1:
+            self._add_parts()
 
     def topics_of(self, *types: str) -> list[str]:
         """List the topics of these types that have messages."""
@@ -69,16 +73,36 @@ class Bag:
     def records(self, topics: Iterable[str]) -> Iterator[Record]:
         """Stream these topics in the order of recording."""
         wanted = set(topics)
+        parts = {name: source for name, source in self.parts.items() if name in wanted}
+        wholes = {whole for whole, _ in parts.values()}
         with error_prefix(self.path):
-            for file in self._files:
-                if present := wanted & {x.topic for x in file.connections if x.msgcount}:
-                    yield from (self._record(*found) for found in file.read(present))
+            for record in self._stored(wanted | wholes):
+                if record.topic in wanted:
+                    yield record
+                message = record.message() if record.topic in wholes else None
+                for name, (whole, part) in parts.items():
+                    if whole == record.topic:
+                        data = realsense_rgbd.serialize_part(message, part)
+                        yield Record(name, self.topics[name].msgtype, record.time, data)
 
     def first(self, topics: Iterable[str]) -> dict[str, Any]:
         """Give the first message of each of these topics that has one."""
         firsts = (record for topic in topics for record in islice(self.records([topic]), 1))
         with error_prefix(self.path):
             return {record.topic: record.message() for record in firsts}
+
+    def _stored(self, topics: set[str]) -> Iterator[Record]:
+        for file in self._files:
+            if present := topics & {x.topic for x in file.connections if x.msgcount}:
+                yield from (self._record(*found) for found in file.read(present))
+
+    def _add_parts(self) -> None:
+        for whole in self.topics_of(realsense_rgbd.RGBD):
+            realsense_rgbd.register()
+            for part, (type_, _) in realsense_rgbd.PARTS.items():
+                name = f"{whole}/{part}"
+                self.parts[name] = whole, part
+                self.topics[name] = self.topics[whole]._replace(topic=name, msgtype=type_)
 
     def _add_topic(self, connection: Connection) -> None:
         known = self.topics.get(connection.topic)

@@ -24,12 +24,9 @@ from urnet_ros.data.bags.reader import Bag
 from urnet_ros.data.recording import ReadOptions
 
 _TRANSPORTS = ("", "/zstd", "/compressed", "/compressedDepth")  # from the best
-_RECORD_APART = "Record the colour and the aligned depth topics themselves"
 # Messages that hold images which are not read, by the end of their type's name.
 _UNREAD_TYPES = {
-    "/RGBD": f"{_RECORD_APART} (color/image_raw and aligned_depth_to_color/image_raw), or play "
-    "the bag and record the fields rgb and depth as topics of their own",
-    "/RGBDImage": f"{_RECORD_APART}, or play the bag through a node that splits it",
+    "/RGBDImage": "Record the colour and the aligned depth topics themselves",
     "theora_image_transport/msg/Packet": REPUBLISH,
     "/FFMPEGPacket": REPUBLISH,
     "/CompressedVideo": REPUBLISH,
@@ -82,6 +79,8 @@ def _choose(bag: Bag, options: ReadOptions) -> Topics:
         raise ValueError(f"the bag has no images among its {bag.message_count} messages{listed}")
     cameras = {k: v for k, v in sorted(samples.items()) if not _NOT_A_CAMERA.search(k.lower())}
     cameras.pop(truth or "", None)
+    if bag.parts and not (color or depth):  # An RGBD message is paired and aligned already.
+        cameras = {k: v for k, v in cameras.items() if k in bag.parts}
     depths = [topic for topic in _depths(cameras) if topic != color]
     if not (depth or depths):
         _only([], "depth", samples, decode_depth)

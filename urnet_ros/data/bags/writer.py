@@ -57,11 +57,12 @@ class BagWriter:
 
     def adopt(self, bag: Bag) -> list[str]:
         """Declare another bag's topics as it has them, and list those that can be copied."""
-        for name, topic in bag.topics.items():
+        stored = {name: topic for name, topic in bag.topics.items() if name not in bag.parts}
+        for name, topic in stored.items():
             options = _ros1_options(bag, topic) if bag.ros1 else _ros2_options(topic)
             if options:
                 self._add(name, topic.msgtype, **options)
-        if left := [name for name in bag.topics if name not in self._connections]:
+        if left := [name for name in stored if name not in self._connections]:
             logger.warning(
                 "warning: not copied, as their types differ in ROS 2: %s", ", ".join(left)
             )

@@ -13,6 +13,7 @@ from rosbags import interfaces, rosbag2
 from urnet_ros.data.bags.message_types import typestore
 from urnet_ros.data.bags.reader import Bag, Record
 from urnet_ros.data.bags.storage import URI_SYNTAX, uri_safe_path
+from urnet_ros.data.output_marks import BAG_WRITER
 
 logger = logging.getLogger(__name__)
 
@@ -56,11 +57,12 @@ class BagWriter:
 
     def adopt(self, bag: Bag) -> list[str]:
         """Declare another bag's topics as it has them, and list those that can be copied."""
-        for name, topic in bag.topics.items():
+        stored = {name: topic for name, topic in bag.topics.items() if name not in bag.parts}
+        for name, topic in stored.items():
             options = _ros1_options(bag, topic) if bag.ros1 else _ros2_options(topic)
             if options:
                 self._add(name, topic.msgtype, **options)
-        if left := [name for name in bag.topics if name not in self._connections]:
+        if left := [name for name in stored if name not in self._connections]:
             logger.warning(
                 "warning: not copied, as their types differ in ROS 2: %s", ", ".join(left)
             )
@@ -82,7 +84,8 @@ def write_bag(path: Path, storage: str, version: int) -> Iterator[BagWriter]:
         writer = rosbag2.Writer(plain, version=9, storage_plugin=_STORAGES[storage])
         # rosbags offers only 8 and 9. Up to 8 a version only adds keys, which older readers ignore.
         writer.version = cast(Any, min(max(version, _VERSIONS[0]), _VERSIONS[-1]))
-        writer.set_custom_data("writer", "urnet_ros")
+        for key, value in BAG_WRITER.items():
+            writer.set_custom_data(key, value)
         try:
             with writer:
                 yield BagWriter(writer)

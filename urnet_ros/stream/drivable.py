@@ -25,15 +25,16 @@ def drivable_mask(labels: np.ndarray, terrain: Terrain) -> np.ndarray:
     unit = 1 if depth.dtype.kind == "f" else MILLIMETRES_PER_METRE
     down_x, down_y, down_z = (np.float32(-value / unit) for value in ground.up)
     ray_x, ray_y = calibration_of(samples.frame).rays()
-    least, most = ground.height - rise, ground.height + max(rise, MIN_DROP)
+    least, most = max(ground.height - rise, 1e-3), ground.height + max(rise, MIN_DROP)
     left, top, width, height = cv2.boundingRect(mask)
     rows = max(1, _BAND // max(width, 1))
     for start in range(top, top + height, rows):
         band = np.s_[start : min(start + rows, top + height), left : left + width]
         slope = _compact(ray_x[band]) * down_x + (_compact(ray_y[band]) * down_y + down_z)
+        np.maximum(slope, 0, out=slope)  # no ground lies above the horizon
         with np.errstate(invalid="ignore", over="ignore"):  # float depth may be infinite
             below = np.multiply(slope, depth[band], dtype=np.float32)
-        mask[band] *= (below >= least) & (below <= most) & (depth[band] > 0)
+        mask[band] &= cv2.inRange(below, least, most)  # type: ignore[call-overload]
     return mask
 
 

@@ -5,26 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urnet_ros.stream.samples import COARSE, Samples, class_mask
+from urnet_ros.stream.samples import Samples, spread
+from urnet_ros.stream.walls import Walls, triangle_normals
 
-_RANGE = 4.0  # metres; farther depth is too noisy to fit
-_POINTS = 500
-_MIN_POINTS = 15
-_MIN_WIDTH = 0.03  # standard deviation in metres: a line of points fixes no plane
-_BIN = 0.01  # metres
-_HEIGHTS = (0.02, 5.0)  # metres that a camera may be above the floor
-_LOW_CAMERA = 0.3  # metres
-_LAG = 2  # points between a chord's ends
-_CHORD = 0.4  # metres, at most
-_CHORD_NOISE = 0.005  # metres
-_SMOOTH = 0.45  # the share of chords that lie flat in a floor that reads smooth
-_FEW_PLANES = 32  # which are enough for such a floor
-_GUESSES = 8  # planes that take the guessed normal
-_WALL = 0.25  # of its distance, within which a wall and its reflection are one plane
-_THICKNESS = 0.018  # metres on either side of a level
-_SEPARATION = 0.035  # metres between levels
+_POINTS = 400
+_MIN_POINTS = 12  # of a level
 _MAX_LEVELS = 3
 _TRIPLES = np.random.default_rng(0).random((3, 128))  # fixed, so that results repeat
+_TRIPLES_WITH_GUESS = 16
+_GUESS_BONUS = 1.3
+_RELATIVE_BIN = 0.008  # of a level's distance below the camera, as depth's noise is
+# In metres:
+_RANGE = 4.0  # farther depth is too noisy to fit
+_HEIGHTS = (0.03, 5.0)  # that a camera may be above the floor
+_MIN_WIDTH = 0.03  # standard deviation: a line of points fixes no plane
+_WALL_WEIGHT = 0.25  # walls count as much as floor whose points have this standard deviation
+_BIN = 0.01
+_THICKNESS = 0.018  # on either side of a level
+_SEPARATION = 0.035  # between levels
 
 
 class Level(NamedTuple):
@@ -40,32 +38,12 @@ def find_levels(samples: Samples, guess: np.ndarray | None) -> tuple[np.ndarray,
 
     All levels share one normal, so a step cannot tilt the fit and a thin strip is enough.
     """
-    points = samples.coarse_points
-    usable = samples.is_floor[COARSE] & (points[2] < _RANGE)
-    up, levels = _fit(points, usable, guess)
-    if levels:  # A glossy floor may show more of a wall's reflection than of itself.
-        heights = (up @ points.reshape(3, -1)).reshape(usable.shape) + levels[0].drop
-        margin = _WALL * levels[0].drop
-        is_wall = class_mask(samples.labels[COARSE], samples.label_set.wall_ids) > 0
-        walls = np.abs(heights[is_wall & (points[2] > 0)])
-        if 2 * np.count_nonzero(walls < margin) > max(len(walls), np.count_nonzero(usable)):
-            return _fit(points, usable & (heights > margin / 4), guess)
-    return up, levels
-
-
-def _fit(
-    grid: np.ndarray, usable: np.ndarray, guess: np.ndarray | None
-) -> tuple[np.ndarray, list[Level]]:
-    if np.count_nonzero(usable) < 2 * _MIN_POINTS:
+    chosen = spread(samples.is_floor & (samples.depth < _RANGE), _POINTS)
+    if len(chosen) < 4 * _MIN_POINTS:
         return np.zeros(3), []
-    points = grid.reshape(3, -1).take(_spread(usable), 1)
-    column, row = np.divmod(_spread(usable.T), len(usable))
-    normals, corners = _planes(points)
-    if guess is not None:
-        normals[:_GUESSES] = guess
-    up = _local_normal(normals[:_FEW_PLANES], points, grid[:, row, column])
-    if up is None:
-        up = _best_supported(normals, corners, points)
+    points, walls = samples.points.reshape(3, -1).take(chosen, 1), Walls(samples, _RANGE)
+    up = _best_normal(points, walls, guess)
+    points = points[:, _is_not_reflection(samples, chosen, up)]
     for _ in range(2):
         if not (groups := _groups(points, up)):
             return up, []
@@ -73,10 +51,13 @@ def _fit(
         centred = np.hstack(
             [x - centre[:, None] for x, centre in zip(groups, centres, strict=True)]
         )
-        variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
-        if variances[1] < _MIN_WIDTH**2 or centred.shape[1] < points.shape[1] / 5:
+        covariance = centred @ centred.T / centred.shape[1]
+        variances, axes = np.linalg.eigh(covariance + _WALL_WEIGHT**2 * walls.scatter(up))
+        if variances[1] < _MIN_WIDTH**2:
             return up, []
         up = axes[:, 0] if axes[:, 0] @ up > 0 else -axes[:, 0]
+    if walls.are_facing(up):
+        return up, []
     levels = []
     for group, centre in zip(groups, centres, strict=True):
         drop = -float(up @ centre)
@@ -85,66 +66,46 @@ def _fit(
     return up, levels
 
 
-def _spread(mask: np.ndarray) -> np.ndarray:
-    """Give the flat indices of some marked samples, evenly spread."""
-    chosen = np.flatnonzero(mask)
-    return chosen[np.arange(_POINTS) * len(chosen) // _POINTS] if len(chosen) > _POINTS else chosen
+def _best_normal(points: np.ndarray, walls: Walls, guess: np.ndarray | None) -> np.ndarray:
+    """Choose among the guess and the normals of random triples, as RANSAC does."""
+    triples = _TRIPLES if guess is None else _TRIPLES[:, :_TRIPLES_WITH_GUESS]
+    corners = (points.take(x, 1) for x in (triples * points.shape[1]).astype(np.intp))
+    normals, bonus = triangle_normals(*corners).T, np.ones(triples.shape[1])
+    if guess is not None:
+        normals[0], bonus[0] = guess, _GUESS_BONUS
+    return normals[(_sharpness(normals, points) * walls.support(normals) * bonus).argmax()]
 
 
-def _planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the unit normals of some triples, facing the camera, and a corner of each, as rows."""
-    a, b, c = (points[:, x] for x in (_TRIPLES * points.shape[1]).astype(np.intp))
-    u, v = b - a, c - a
-    normals = u[[1, 2, 0]] * v[[2, 0, 1]] - u[[2, 0, 1]] * v[[1, 2, 0]]
-    normals[0, ~normals.any(0)] = 1  # for a triple on one line, any will do
-    return (normals / np.copysign(np.sqrt((normals**2).sum(0)), -(normals * a).sum(0))).T, a.T
+def _sharpness(normals: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Score each normal by how few heights the points have along it.
 
-
-def _local_normal(
-    normals: np.ndarray, by_row: np.ndarray, by_column: np.ndarray
-) -> np.ndarray | None:
-    """Choose and refine the normal of the short chords between points, of which few cross a step.
-
-    Give None if the floor reads too rough for that.
+    Near points weigh more: they are less noisy, and a reflection always reads far.
     """
-    chords = np.hstack([x[:, _LAG:] - x[:, :-_LAG] for x in (by_row, by_column)])
-    depths = np.concatenate([by_row[2, _LAG:], by_column[2, _LAG:]])
-    weights = ((chords * chords).sum(0) < _CHORD**2) * _nearness(depths)
-
-    view = by_row.mean(1)
-
-    def agreement(normal: np.ndarray) -> np.ndarray:
-        drop = np.abs(normal @ view)[..., None]
-        margin = _margin(_CHORD_NOISE, drop)
-        return margin**2 / (margin**2 + np.square(normal @ chords) + 1e-12)
-
-    # A plane through the camera holds all the chords of some rows, so both kinds must agree.
-    scores, half = agreement(normals) * weights, len(weights) // 2
-    up = normals[(scores[:, :half].sum(1) * scores[:, half:].sum(1)).argmax()]
-    for _ in range(3):
-        # Least squares along the view, where depth's noise is, and not along the normal.
-        spread = chords * (weights * agreement(up) ** 2) @ chords.T
-        up = np.linalg.solve(spread + 1e-9 * np.eye(3), -view)
-        up /= np.linalg.norm(up)
-    return up if agreement(up) @ weights > _SMOOTH * weights.sum() else None
+    drops = np.clip(-normals @ points, *_HEIGHTS) * (1 / _HEIGHTS[0])
+    size = int(math.log(_HEIGHTS[1] / _HEIGHTS[0]) / _RELATIVE_BIN) + 2
+    bins = (np.log(drops) * (1 / _RELATIVE_BIN)).astype(np.intp)
+    bins += size * np.arange(len(normals))[:, None]
+    weights = np.tile(1 / points[2], len(normals))
+    counts = np.bincount(bins.ravel(), weights, size * len(normals)).reshape(-1, size)
+    counts = counts[:, 1:-2]  # without what was clipped
+    return np.einsum("ij,ij->i", counts[:, 1:], counts[:, 1:] + counts[:, :-1])
 
 
-def _best_supported(normals: np.ndarray, corners: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Choose the plane with most points on it, and give its normal."""
-    drops = -(normals * corners).sum(1, keepdims=True)
-    heights = normals @ points + drops
-    votes = np.abs(heights) < _margin(_THICKNESS, drops)
-    return normals[(votes @ _nearness(points[2])).argmax()]
+def _is_not_reflection(samples: Samples, chosen: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Mark the chosen samples that do not lie on something upright.
 
-
-def _margin(metres: float, drop: np.ndarray) -> np.ndarray:
-    """Narrow a margin for planes near the camera, which hold pixels whatever their depth."""
-    return metres * np.minimum(drop * (1 / _LOW_CAMERA), 1)
-
-
-def _nearness(depths: np.ndarray) -> np.ndarray:
-    """Weigh near points more: they are less noisy, and a reflection always reads far."""
-    return 1 / depths
+    A glossy floor may show nothing but a wall's reflection. The floor is then at its top.
+    """
+    grid = samples.points.reshape(3, -1)
+    points, is_flat = grid.take(chosen, 1), np.ones(len(chosen), bool)
+    step = samples.depth.shape[1] if abs(up[1]) > abs(up[0]) else 1
+    for neighbours in (grid.take(chosen + x, 1, mode="clip") for x in (-step, step)):
+        chords = neighbours - points
+        is_flat &= (2 * np.square(up @ chords) <= (chords * chords).sum(0)) | (neighbours[2] == 0)
+    if np.count_nonzero(is_flat) > len(chosen) / 3:
+        return is_flat
+    drops = -up @ points
+    return drops < np.sort(drops)[len(drops) // 10] + 2 * _THICKNESS
 
 
 def _groups(points: np.ndarray, up: np.ndarray) -> list[np.ndarray]:

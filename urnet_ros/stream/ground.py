@@ -16,6 +16,7 @@ _SAME_HEIGHT = 0.03  # metres between two frames' measures of one level
 _PARALLEL = math.cos(math.radians(5))
 _LARGEST_TURN = math.cos(math.radians(20))  # between two frames
 _SAME_REACH = math.radians(0.5)  # of two levels that begin as near, the larger is the robot's
+_ENOUGH_FLOOR = 0.02  # of the image; a smaller patch may be a mislabelled table top
 # In seconds:
 _TILTED_FOR = 0.5
 _SETTLED = 2.0
@@ -94,6 +95,8 @@ class GroundTracker:
             same = _same_level(old, self._usual_height, up, levels)
             if same is nearest:
                 self._trust, self._doubt = min(self._trust + elapsed, _MOST_TRUST), 0.0
+            elif not same and self._trust >= _SETTLED and samples.is_floor.mean() < _ENOUGH_FLOOR:
+                return old
             elif self._gives_way(old, up, nearest, same is not None, elapsed):
                 self._trust = self._doubt = 0.0
             elif same:
@@ -111,6 +114,8 @@ class GroundTracker:
     ) -> bool:
         """Count a frame whose nearest floor is not the ground, and say if that has won."""
         self._doubt += elapsed
+        if is_in_view and nearest.drop < old.height:  # the start may have been on a reflection
+            return self._doubt > self._trust
         if not is_in_view and up @ old.up < _PARALLEL:  # the camera was moved, or it is a ramp
             return self._doubt > _TILTED_FOR + self._trust / 20
         if not is_in_view and nearest.drop > old.height and self._trust >= _SETTLED:

@@ -41,6 +41,12 @@ def class_mask(labels: np.ndarray, ids: Iterable[int]) -> np.ndarray:
     return cv2.LUT(labels, table)
 
 
+def spread(mask: np.ndarray, most: int) -> np.ndarray:
+    """Give the flat indices of up to `most` marked samples, evenly spread."""
+    chosen = np.flatnonzero(mask)
+    return chosen[np.arange(most) * len(chosen) // most] if len(chosen) > most else chosen
+
+
 class Samples:
     """About 160x120 pixels of a frame, whatever its size. `depth` is metres, and 0 in holes."""
 

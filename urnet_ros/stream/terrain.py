@@ -7,18 +7,20 @@ import cv2
 import numpy as np
 
 from urnet_ros.stream.ground import Ground
-from urnet_ros.stream.samples import Samples
+from urnet_ros.stream.samples import COARSE, Samples
 from urnet_ros.stream.spatial_options import SpatialOptions
 
 RAISED = 0.15  # metres above the ground at which the edge of a drop is put
-MIN_DROP = 0.06  # metres; a glossy floor reads this low in patches
+MIN_DROP = 0.07  # metres; a glossy floor reads this low in patches
 _CELL = 0.05  # metres along the ground, with one point each; Nav2's usual resolution
 _LAYER = 0.2  # the same, upwards
 _NOISE = 0.015  # error in height for each metre of depth
 _MAX_SLOPE = 0.4  # of the floor below a drop
 _WINDOW = 5  # samples a side; a drop must fill most of one
 _SQUARE = np.ones((_WINDOW, _WINDOW), np.uint8)
-_DIRECTIONS = 720
+_DIRECTIONS = 720  # of the rays that clear a costmap
+_SECTORS = 180  # in which floor is cut off
+_OFF_SHARE = 0.25  # of the floor beyond an edge, that must lie off the ground
 
 
 class Terrain:
@@ -41,27 +43,30 @@ class Terrain:
         return self.samples.cloud(indices[kept], xyz[:, kept])
 
     def cut_off(self) -> np.ndarray | None:
-        """Mark the samples that lie beyond a step or a drop, as seen from the robot, if any do."""
-        if not self.ground or not (patches := np.flatnonzero(self._other_levels)).size:
+        """Mark the coarse samples that lie beyond a step or a drop, if any do."""
+        if not self.ground or not (patches := self._other_levels[COARSE]).any():
             return None
-        seen = np.flatnonzero(self.samples.is_floor)
+        rows, columns = np.nonzero(self.samples.is_floor[COARSE])
+        seen, in_patch = 2 * (rows * self._heights.shape[1] + columns), patches[rows, columns]
         # Where a ray crosses the ground's plane does not depend on its noisy depth.
-        direction, distance = self._polar(self._crossings(seen), _DIRECTIONS // 4)
-        at = np.searchsorted(seen, patches)
-        limits = np.full(_DIRECTIONS // 4 + 1, np.inf, np.float32)
-        keys = _first_of_each(direction[at], _millimetres(distance[at]))
-        limits[direction[at[keys]]] = distance[at[keys]]
+        direction, distance = self._polar(self._crossings(seen), _SECTORS)
+        limits = np.full(_SECTORS + 1, np.inf, np.float32)
+        np.minimum.at(limits, direction[in_patch], distance[in_patch])
+        # A level goes on, while beyond a patch of noise the ground does.
+        is_beyond = distance >= limits[direction]
+        is_off = np.abs(self._heights.take(seen)) > self.options.obstacle_height
+        off, all_beyond = (np.bincount(direction, x, _SECTORS + 1) for x in (is_beyond & is_off, is_beyond))
+        limits[off < _OFF_SHARE * all_beyond] = np.inf
         limits = cv2.erode(limits, np.ones((5, 1), np.uint8)).ravel()
-        beyond = np.zeros(self.samples.depth.shape, np.uint8)
-        beyond.put(seen[distance >= limits[direction]], 1)
-        return cv2.dilate(beyond, _SQUARE)
+        beyond = np.zeros(patches.shape, np.uint8)
+        beyond[rows, columns] = distance >= limits[direction]
+        return cv2.dilate(beyond, _SQUARE[:3, :3])
 
     def free_space(self) -> np.ndarray:
         """Give the foot of the nearest obstacle in each direction, or else the farthest ground."""
         if not self.ground:
             return self.samples.cloud(np.zeros(0, np.intp), np.zeros((3, 0)))
-        is_flat = np.abs(self._heights) <= self._tolerance
-        flat = np.flatnonzero(is_flat & (self.samples.depth > 0))
+        flat = _outline((np.abs(self._heights) <= self._tolerance) & (self.samples.depth > 0))
         indices = np.concatenate([self._occupied[0], flat])
         xyz = np.hstack([self._occupied[1], self._points.take(flat, 1)])
         if not indices.size:
@@ -112,7 +117,7 @@ class Terrain:
             return np.zeros(0, np.intp)
         cores = _fills(below & ~samples.is_floor, 2 * _WINDOW - 1) | (below & self._other_levels)
         drop = cv2.dilate(cores.view(np.uint8), _SQUARE).view(bool) & below
-        return np.flatnonzero(drop & (_count(drop, 3) < 9))
+        return _outline(drop)
 
     @cached_property
     def _other_levels(self) -> np.ndarray:
@@ -156,6 +161,11 @@ def _count(mask: np.ndarray, side: int) -> np.ndarray:
     return cv2.boxFilter(
         mask.view(np.uint8), -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
     )
+
+
+def _outline(mask: np.ndarray) -> np.ndarray:
+    """Give the flat indices of the marked samples that have an unmarked neighbour."""
+    return np.flatnonzero(mask & (_count(mask, 3) < 9))
 
 
 def _fills(mask: np.ndarray, side: int) -> np.ndarray:

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import torch
 
+from urnet_ros.camera import check
+from urnet_ros.camera.exposure import Exposure
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.normalise import Normalisation, Normalise
@@ -120,7 +122,7 @@ def reference(model):
 def assert_agrees():
     """Checks a segmenter against another on a frame, allowing a share of error."""
 
-    def check(segmenter, reference, frame, error):
+    def compare(segmenter, reference, frame, error):
         found, expected = segmenter(*frame), reference(*frame)
         assert len(np.unique(expected.labels)) > 1
         assert (found.labels != expected.labels).mean() < 0.02 + error
@@ -128,4 +130,27 @@ def assert_agrees():
         logits, exact = segmenter.logits(*frame), reference.logits(*frame)
         assert np.linalg.norm(logits - exact) < error * np.linalg.norm(exact)
 
-    return check
+    return compare
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    """The default model, as users get it."""
+    from urnet_ros import Segmenter
+
+    return Segmenter()
+
+
+@pytest.fixture(scope="session")
+def room():
+    """The demo's frame at 640x480: RGB, and depth in millimetres."""
+    from urnet_ros.data.demo_frame import demo_frame
+
+    frame = demo_frame()
+    return frame.rgb[20:, 100:740].copy(), frame.depth[20:, 100:740].copy()
+
+
+@pytest.fixture
+def any_exposure(monkeypatch):
+    """For frames whose plain colours carry numbers, and would count as blind or be brightened."""
+    monkeypatch.setattr(check, "assess_exposure", lambda *_: Exposure())

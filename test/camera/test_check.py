@@ -6,9 +6,10 @@ import pytest
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_setup import CameraSetup, Remedies
 from urnet_ros.camera.check import UnusableFrame, check
+from urnet_ros.camera.depth import to_metres
 
 COLOR = Calibration(64, 48, 61.3, 61.3, 32, 24)
-RGB = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+RGB = np.tile(np.linspace(30, 220, 64).astype(np.uint8)[:, None], (48, 1, 3))
 
 
 def depth(value=1500, size=(48, 64)):
@@ -58,3 +59,64 @@ def test_a_calibration_is_scaled_to_the_frame_unless_it_has_another_shape():
 )
 def test_a_camera_that_reaches_a_pictures_white_level_is_no_picture(readings):
     assert check(RGB, np.tile(readings, (48, 1)), CameraSetup()).depth.shape == (48, 64)
+
+
+@pytest.mark.parametrize(
+    ("convert", "scale"),
+    [
+        (lambda mm: mm * 5, "0.0002"),
+        (lambda mm: mm * 10, "0.0001"),
+        (lambda mm: mm // 1000, "1"),
+        (lambda mm: mm.astype(np.float32) / 1e6, "1000"),
+    ],
+    ids=["TUM", "tenths of a millimetre", "whole metres", "divided twice"],
+)
+def test_depth_that_no_room_fits_is_questioned_with_a_scale_that_fits(convert, scale):
+    odd = convert(np.tile(np.linspace(1000, 3400, 64).astype(np.uint16), (48, 1)))
+    assert f"A depth scale of {scale} " in check(RGB, odd, CameraSetup()).warning.detail
+    frame = check(RGB, odd, CameraSetup(depth_scale=float(scale)))
+    assert frame.warning is None
+    assert np.median(frame.depth) == pytest.approx(2.2, abs=0.25)
+
+
+@pytest.mark.parametrize("scale", [0, 0.0002])
+def test_the_largest_16_bit_value_is_a_hole(scale):
+    saturated = depth()
+    saturated[:12] = 65535
+    frame = check(RGB, saturated, CameraSetup(depth_scale=scale))
+    assert frame.valid_depth == pytest.approx(0.75, abs=0.1)
+    assert not to_metres(frame.depth)[:12].any()
+
+
+@pytest.mark.parametrize(
+    ("camera", "cause"),
+    [
+        (Calibration(64, 48, 0.96, 1.28, 0.5, 0.5), "must be in pixels"),
+        (Calibration(64, 48, 46, 61, 32, 24), "not square"),
+        (Calibration(64, 48, 61, 61, 0, 0), "transposed"),
+        (Calibration(128, 72, 90, 90, 64, 36), "another aspect ratio"),
+    ],
+)
+def test_a_calibration_that_cannot_be_right_is_named_and_not_used(camera, cause):
+    frame = check(RGB, depth(), CameraSetup(camera))
+    assert frame.calibration is None
+    assert frame.warning.title == "Bad calibration" and cause in frame.warning.detail
+
+
+def pose(x=0.015, rotation=((1, 0, 0), (0, 1, 0), (0, 0, 1))):
+    return np.vstack([np.column_stack([rotation, (x, 0, 0)]), (0, 0, 0, 1)])
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        (pose(15), "millimetres"),
+        (pose().T, "transposed"),
+        (pose(rotation=2 * np.eye(3)), "no rotation"),
+        (pose(rotation=((0, 0, 1), (-1, 0, 0), (0, -1, 0))), "optical frames"),
+    ],
+)
+def test_a_pose_that_cannot_be_right_is_refused(wrong, cause):
+    setup = CameraSetup(COLOR, Calibration(64, 48, 40, 40, 32, 24), depth_to_color=wrong)
+    with pytest.raises(UnusableFrame, match=f"Bad calibration.*{cause}"):
+        check(RGB, depth(), setup)

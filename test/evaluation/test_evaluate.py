@@ -15,10 +15,15 @@ from urnet_ros.data.sources import DatasetRecording, open_recording
 from urnet_ros.evaluation.evaluate import EvalOptions, agreement, evaluate
 from urnet_ros.evaluation.flicker import Flicker
 from urnet_ros.evaluation.multi_scale import MultiScale
+from urnet_ros.evaluation.report.assessment import assess
+from urnet_ros.evaluation.report.html_report import render
 from urnet_ros.evaluation.report.result_files import result_files
+from urnet_ros.evaluation.report.summary_text import MEANINGS
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.stream.camera_stream import CameraStream
+
+pytestmark = pytest.mark.usefixtures("any_exposure")
 
 NAMES = ("wall", "floor", "chair")
 TRUTH = np.tile(np.uint8([0, 0, 1, 2]).repeat(8), (24, 1))
@@ -37,7 +42,7 @@ class StandIn:
         self.classes, self.targets = list(merged or names), targets or range(len(names))
         self.sizes = []
 
-    def input_size_for(self, *_):
+    def input_size_for(self, *_, **__):
         return self.input_size
 
     compile_for = input_size_for
@@ -190,6 +195,36 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
     assert json.loads(files[0].read_text())["miou"] == result.summary["miou"]
     with pytest.raises(FileExistsError), result_files(*files, overwrite=False, inputs=[]):
         pass
+
+
+@pytest.mark.parametrize(
+    ("summary", "grade"),
+    [
+        ({"miou": 55}, "good"),
+        ({"miou": 40}, "fair"),
+        ({"miou": 20}, "poor"),
+        ({"flicker": 2}, "good"),
+        ({"flicker": 9}, "poor"),
+        ({"stamp_offset_ms": -700}, "poor"),
+    ],
+)
+def test_a_figure_is_graded_and_only_a_good_one_has_no_advice(summary, grade):
+    (verdict,) = assess(summary)
+    assert (verdict.grade, not verdict.advice) == (grade, grade == "good")
+
+
+def test_the_report_explains_grades_and_advises():
+    result = evaluate(dataset(), CameraStream(StandIn(), guide="none"), EvalOptions(no_depth=True))
+    result.summary["warnings"] = ["Camera is rotated: set rotation to 180."]
+    text = Page(render(result)).text
+    assert MEANINGS["miou"] in text and "poor" in text
+    assert text.index("set rotation to 180") < text.index("urnet adapt") < text.index("projector")
+
+
+def test_unrelated_stills_have_no_flicker(make_frame, room):
+    flicker, labels = Flicker(), np.zeros((480, 640), np.uint8)
+    for rgb in (room[0], room[0][::-1].copy(), make_frame(480, 640)[0]):
+        assert np.isnan(flicker.add(rgb, labels))
 
 
 def test_truth_with_an_id_that_is_no_class_is_refused():

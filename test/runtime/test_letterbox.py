@@ -4,7 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from urnet_ros.runtime.letterbox import Box, letterboxed
+from urnet_ros.runtime.letterbox import Box, fitted_size, letterboxed
 from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
 
 SIDES = st.integers(1, 8192)
@@ -18,6 +18,22 @@ def test_a_frame_fills_one_side_and_keeps_its_shape(frame, canvas):
     assert box.height == canvas[0] or box.width == canvas[1]
     assert abs(box.height - scale * frame[0]) < 1 and abs(box.width - scale * frame[1]) < 1
     assert box.top >= 0 and box.left >= 0
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.tuples(SIDES, SIDES))
+def test_the_fitted_input_never_has_many_more_pixels_or_shows_the_frame_smaller(frame):
+    size = fitted_size(frame, (288, 384), 32)
+    assert size[0] % 32 == size[1] % 32 == 0
+    assert size[0] * size[1] <= 1.1 * 288 * 384
+    fitted, plain = (Box.centred(frame, x) for x in (size, (288, 384)))
+    assert fitted.height >= plain.height and fitted.width >= plain.width
+
+
+def test_the_input_takes_the_cameras_shape_unless_the_model_has_no_step():
+    assert fitted_size((480, 640), (288, 384), 32) == (288, 384)
+    assert fitted_size((720, 1280), (288, 384), 32) == (256, 448)
+    assert fitted_size((720, 1280), (288, 384), 0) == (288, 384)
 
 
 @pytest.mark.parametrize("rule", [Normalisation(), Normalisation(channels="bgr"), STRETCHED])

@@ -35,14 +35,9 @@ def exact():
     return Segmenter(backend="torch", device="cpu", precision="float32")
 
 
-@pytest.fixture(scope="module")
-def default():
-    return Segmenter()
-
-
 @pytest.fixture(params=["float32", "default"])
-def segmenter_and_margin(request, exact, default):
-    return (exact, 0) if request.param == "float32" else (default, ROUNDING_MARGIN)
+def segmenter_and_margin(request, exact, shipped):
+    return (exact, 0) if request.param == "float32" else (shipped, ROUNDING_MARGIN)
 
 
 def read(real_data, camera, name, depth_scale=1e-3):
@@ -59,7 +54,8 @@ def share(segmenter, labels, name):
 
 
 @pytest.mark.parametrize(
-    ("model", "backend"), [("urnet-t", "auto"), ("dinov2-s", "torch"), ("dinov2-b", "torch")]
+    ("model", "backend"),
+    [("urnet-t", "auto"), *((x, "torch") for x in ("dinov2-s-224", "dinov2-s", "dinov2-b"))],
 )
 def test_the_demo_frame_is_labelled_rightly(model, backend):
     segmenter = Segmenter(model, backend=backend)
@@ -85,9 +81,9 @@ def test_a_near_desk_is_not_floor(segmenter_and_margin, real_data, name):
     assert share(segmenter, labels[200:340, 100:540], "floor") < 0.05 + margin
 
 
-def test_the_default_precision_holds_for_near_and_sparse_depth(default, exact, real_data):
+def test_the_default_precision_holds_for_near_and_sparse_depth(shipped, exact, real_data):
     """Ranges that clip on such depth keep 84% of the labels; good ones keep 97%."""
     kept = np.random.default_rng(1).random((160, 160)).repeat(3, 0).repeat(4, 1) > 0.3
     frames = [(rgb, depth * kept) for rgb, depth in (low_frame(real_data, i) for i in FLOORS)]
-    agreement = np.mean([default(*x).labels == exact(*x).labels for x in frames])
+    agreement = np.mean([shipped(*x).labels == exact(*x).labels for x in frames])
     assert agreement > 0.97 - ROUNDING_MARGIN

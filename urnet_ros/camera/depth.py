@@ -59,7 +59,7 @@ def unit_error(depth: np.ndarray) -> str | None:
 def unit_warning(depth: np.ndarray) -> str | None:
     """Say so if no room has this size, and which depth scale would make it one."""
     readings = np.sort(_sampled_readings(depth))
-    if len(readings) < 0.05 * depth.size / 64 or not readings.size:
+    if len(readings) <= 0.05 * _sampled(depth).size:
         return None
     unit = 1.0 if depth.dtype.kind == "f" else 1 / MILLIMETRES_PER_METRE
     nearest, middle, farthest = (float(readings[int(x * len(readings))]) for x in (0.02, 0.5, 0.98))
@@ -75,8 +75,13 @@ def unit_warning(depth: np.ndarray) -> str | None:
 
 
 def _sampled_readings(depth: np.ndarray) -> np.ndarray:
-    sample = depth[::8, ::8]
+    sample = _sampled(depth)
     return sample[has_reading(sample)]
+
+
+def _sampled(depth: np.ndarray) -> np.ndarray:
+    step = max(1, min(depth.shape) // 60)
+    return depth[::step, ::step]
 
 
 def _white_level(depth: np.ndarray, readings: np.ndarray) -> int | None:

@@ -8,6 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from urnet_ros.evaluation.report.assessment import next_steps
 from urnet_ros.evaluation.report.summary_text import rows_with_classes
 
 if TYPE_CHECKING:  # They load torch.
@@ -20,6 +21,8 @@ if TYPE_CHECKING:  # They load torch.
 def print_summary(summary: dict[str, Any]) -> None:
     """The figures of a recording or an evaluation."""
     _print_table((), rows_with_classes(summary))
+    for step in next_steps(summary):
+        print(f"- {step}")
 
 
 def print_paper_table(title: str, rows: Sequence["PaperRow"], ours: Sequence["Costs"]) -> None:

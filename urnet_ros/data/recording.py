@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_options import STAMP_GAP, CameraOptions
+from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND, Pairer
 from urnet_ros.labels.label_set import UNLABELLED
@@ -64,6 +65,7 @@ class Recording(ABC):
         self.path, self.options, self.fps = path, options, options.fps
         self.inputs = [path]  # what no output may replace
         self.skipped = 0
+        self.warnings: dict[str, Diagnostic] = {}  # the first of each title, in the last pass
 
     @abstractmethod
     def loaders(self) -> Iterator[Loader]:
@@ -79,13 +81,13 @@ class Recording(ABC):
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
         """Load each pair, or one in `every`, ahead of the consumer."""
-        self.skipped, count, warned = 0, 0, set()
+        self.skipped, self.warnings, count = 0, {}, 0
         for frame in parallel_map(_attempt, islice(self.loaders(), 0, None, every)):
             if isinstance(frame, ValueError):
                 self.skip(frame)
                 continue
-            if frame.warning and frame.warning.title not in warned:
-                warned.add(frame.warning.title)
+            if frame.warning and frame.warning.title not in self.warnings:
+                self.warnings[frame.warning.title] = frame.warning
                 logger.warning("warning: %s, frame %s: %s", self.path, frame.name, frame.warning)
             count += 1
             yield frame

@@ -78,7 +78,8 @@ def evaluate(
     if second:
         about["second_model"] = second.description
     rate = {"frames_per_second": scores.frames / (time.perf_counter() - start)}
-    return Evaluation(about | scores.summary() | recording.summary() | rate, scores)
+    warnings = {"warnings": [str(x) for x in (*recording.warnings.values(), *stream.warnings)]}
+    return Evaluation(about | scores.summary() | recording.summary() | rate | warnings, scores)
 
 
 def agreement(frames: Iterable[Frame], model: Segmenter, reference: Segmenter) -> Confusion:

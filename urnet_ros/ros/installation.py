@@ -8,7 +8,8 @@ def require_ros() -> None:
     if not find_spec("rclpy"):
         raise OSError(
             "this needs ROS 2, and rclpy was not found. Source a ROS 2 install, or run "
-            'pip install ".[ros]" in the checkout (Linux on x86-64 only). See docs/install.md.'
+            'pip install ".[ros]" in the source of urnet_ros, for its ros extra (Linux on x86-64 '
+            "only). See docs/install.md."
         )
     if not find_spec("urnet_ros.msg"):
         raise OSError(

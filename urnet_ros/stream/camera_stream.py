@@ -177,8 +177,7 @@ class CameraStream:
     @property
     def warnings(self) -> list[Diagnostic]:
         """Why the labels are poorer than they could be."""
-        parts = [*self._checks, *([self.guide] if self.guide else [])]
-        return [part.warning for part in parts if part.warning]
+        return [part.warning for part in (*self._checks, self.guide) if part and part.warning]
 
     def prepared(self, frame: Frame) -> Frame:
         """A frame as the networks need it: upright, and brightened if it is dim."""

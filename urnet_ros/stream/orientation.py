@@ -52,7 +52,8 @@ class OrientationCheck:
 
     def _run_probe(self, rgb: np.ndarray, depth: np.ndarray) -> Iterator[None]:
         # Stretched to the model's own size, so that no rotation has more pixels than another.
-        size, scores = self._segmenter.input_size, []
+        size = self._segmenter.input_size
+        scores: list[float] = []
         rgb = cv2.resize(rgb, (size[0], size[0]), interpolation=cv2.INTER_AREA)
         depth = to_metres(cv2.resize(depth, rgb.shape[:2], interpolation=cv2.INTER_NEAREST))
         for degrees in (0, *_TURNS):

@@ -45,6 +45,16 @@ def test_a_stamp_offset_is_reported_and_can_be_corrected(recorder):
     assert numbers(corrected.frames()) == [(i, i) for i in range(6)]
 
 
+@pytest.mark.parametrize("early", [700, 132, 0])
+def test_an_offset_that_pairs_the_wrong_frames_shows_in_the_recording_times(
+    recorder, early, caplog
+):
+    bag = recorder().color(frames=range(90)).depth(frames=range(90), late=-early * 10**6)
+    recording, _ = read(bag)
+    assert recording.summary()["stamp_offset_ms"] == pytest.approx(-early)
+    assert (f"--depth-stamp-offset {-early / 1000:.3f}" in caplog.text) == bool(early)
+
+
 def test_compressed_topics_and_names_as_typed(recorder):
     bag = recorder().color(f"{COLOR}/compressed", encoding="rgb8; png compressed bgr8")
     bag.depth(f"{DEPTH}/compressedDepth", encoding="16UC1; compressedDepth png")
@@ -167,7 +177,7 @@ def test_float_millimetres_need_a_scale(recorder):
     bag = recorder().color(frames=[0])
     bag.image(DEPTH, np.full((24, 32), 2000, "f4"), "32FC1")
     path = bag.save()
-    with pytest.raises(ValueError, match="looks like millimetres.*--depth-scale 0.001"):
+    with pytest.raises(ValueError, match="looks like millimetres.*--depth-scale.*0.001"):
         list(open_recording(path).frames())
     assert next(open_recording(path, ReadOptions(depth_scale=0.001)).frames()).depth[0, 0] == 2
 

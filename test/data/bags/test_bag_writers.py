@@ -25,8 +25,11 @@ def red_as_labels(fail_at=None):
         return [Segmentation(rgb[..., 0].copy(), rgb[..., 1].copy()) for rgb in rgbs]
 
     classes = LabelSet.from_names(["person", *"abcde"])
-    methods = dict.fromkeys(["compile_for", "input_size_for", "describe"], lambda *_: "stand-in")
+    methods = dict.fromkeys(
+        ["compile_for", "input_size_for", "describe"], lambda *_, **__: "stand-in"
+    )
     model = SimpleNamespace(batch=batch, batch_size=4, label_set=classes, threshold=0.0, **methods)
+    model.info = SimpleNamespace(label_set=classes)
     return CameraStream(model, guide="none")
 
 

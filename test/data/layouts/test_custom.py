@@ -224,9 +224,9 @@ MASK_COLORS = np.uint8([(0, 0, 0), (250, 50, 83), (9, 9, 9)])
 def test_masks_in_colour_are_read_by_their_list(make, frame, file, text, mode):
     root = make(labels="SegmentationClass/{}.png")
     (root / file).write_text(text)
-    mask = Image.fromarray(MASK_COLORS[frame.ids])
-    mask = mask.quantize(3) if mode == "P" else mask.convert(mode)
-    mask.save(root / "SegmentationClass/1.png")
+    mask = Image.fromarray((frame.ids + 1) % 3)  # The palette has an order of its own.
+    mask.putpalette(np.roll(MASK_COLORS, 1, axis=0).tobytes())
+    mask.convert(mode).save(root / "SegmentationClass/1.png")
     (root / "classes.txt").write_text("\n".join(NAMES[::-1]))
     assert np.array_equal(open_dataset(root, "train")[0].labels, 2 - frame.ids)
     (root / "classes.txt").unlink()

@@ -6,11 +6,14 @@ The model's name chooses a misbehaviour.
 
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 
 from urnet_ros import CameraStream
+from urnet_ros.camera import check
 from urnet_ros.camera.depth import to_metres
+from urnet_ros.camera.exposure import Exposure
 from urnet_ros.labels.label_set import LabelSet, nyu40
 from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.ros.node.spin import run
@@ -22,6 +25,8 @@ class StandIn:
     backend = description = "stand-in"
     batch_size, threshold = 1, 0.0
     label_set = LabelSet.from_names([*nyu40().names, *map(str, range(40, 255))])
+    # Without a floor among the model's classes, no frames are turned to find the orientation.
+    info = SimpleNamespace(label_set=LabelSet.from_names(["a", "b"]))
 
     def __init__(self, model):
         self.model, self.calls = model, 0
@@ -45,5 +50,14 @@ class StandIn:
         return Segmentation(rgb[..., 0].copy(), millimetres.astype(np.uint8))
 
 
+def make_stream(model, rotation, **_):
+    if model != "checks_exposure":  # Plain frames carry their numbers, and would count as blind.
+        check.assess_exposure = lambda *_: Exposure()
+    stream = CameraStream(StandIn(model), guide="none", rotation=rotation)
+    if model == "fails_outside_the_network":
+        stream.scene = lambda *_: 1 / 0
+    return stream
+
+
 if __name__ == "__main__":
-    sys.exit(run(lambda model, **_: CameraStream(StandIn(model), guide="none")))
+    sys.exit(run(make_stream))

@@ -88,6 +88,19 @@ def test_calibration_is_asked_for_and_tells_unaligned_depth_of_the_same_size(sta
     assert "calibrations differ" in rig.says("Unaligned depth", send).message
 
 
+def test_a_covered_camera_is_unlabelled_until_it_sees_again(start):
+    rig = start(model="checks_exposure")
+    labels = rig.listen("labels")
+    rig.camera()
+    rgb = np.zeros((48, 64, 3), np.uint8)
+    send = rig.stream(lambda n, t: (image(rgb, "rgb8", t), depth(n, t)))
+    assert rig.says("Camera cannot see", send).level == DiagnosticStatus.ERROR
+    assert set(rig.until(lambda: labels, send)[-1].data) == {255}
+    rgb[:] = np.linspace(40, 230, 64)[:, None]
+    rig.until(lambda: "Recovered" in rig.log, send)
+    assert 255 not in labels[-1].data
+
+
 def test_stuck_stamps_and_lost_frames_are_reported(start):
     rig = start()
     rig.camera()

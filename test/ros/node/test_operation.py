@@ -1,11 +1,14 @@
 import signal
+import subprocess
+import sys
 
 import pytest
 from lifecycle_msgs.msg import Transition
 from rcl_interfaces.srv import DescribeParameters
-from rig import COMPRESSED, color, depth
+from rig import COMPRESSED, REAL, TIMEOUT, color, depth
 from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
+import urnet_ros
 from urnet_ros.camera.pairing import stamp_of
 from urnet_ros.ros.node.settings import PARAMETERS
 
@@ -83,13 +86,40 @@ def test_a_fault_at_start_gives_one_error_and_a_failing_exit(start, parameters, 
     assert "Ready" not in rig.log
 
 
-def test_a_back_end_that_fails_later_ends_the_node(start):
-    rig = start(model="fails_later")
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ("fails_later", "Back end failed: RuntimeError: the device is gone"),
+        ("fails_outside_the_network", "Internal error: ZeroDivisionError"),
+    ],
+)
+def test_a_later_failure_ends_the_node_and_says_where_it_was(start, model, words):
+    rig = start(model=model)
     rig.listen("labels")
     rig.camera()
     rig.until(lambda: rig.process.poll() is not None, rig.stream())
     assert rig.process.returncode == 1
-    assert "Back end failed: RuntimeError: the device is gone" in rig.log
+    assert words in rig.log
+
+
+def run_node(*arguments):
+    done = subprocess.run(
+        [sys.executable, *REAL, *arguments], capture_output=True, text=True, timeout=TIMEOUT
+    )
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_help_and_version_start_no_node():
+    assert run_node("--version") == (0, f"{urnet_ros.__version__}\n")
+    status, text = run_node("--help")
+    assert status == 0 and all(f"  {name}: " in text for name in PARAMETERS)
+
+
+def test_a_parameter_file_with_a_tab_is_named(tmp_path):
+    (tmp_path / "mine.yaml").write_text("/**:\n\tros__parameters:\n\t\tmax_rate: 5\n")
+    status, text = run_node("--ros-args", "--params-file", str(tmp_path / "mine.yaml"))
+    assert status == 1 and "Traceback" not in text
+    assert "mine.yaml" in text and "never tabs" in text
 
 
 def test_nothing_is_labelled_for_nobody(start):

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from urnet_ros.data.images import encode_image
 from urnet_ros.evaluation.metrics import histogram
-from urnet_ros.evaluation.report.summary_text import label, rows
+from urnet_ros.evaluation.report.assessment import assess, next_steps
+from urnet_ros.evaluation.report.summary_text import MEANINGS, label, rows
 from urnet_ros.evaluation.scores import Evaluation, Example, Scores
 from urnet_ros.labels.drawing import blend, colorize, colorize_depth
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
@@ -45,6 +46,9 @@ def render(evaluation: Evaluation) -> str:
         summary=summary,
         headlines=rows({key: summary[key] for key in _HEADLINES if key in summary}),
         rows=rows(summary),
+        meanings=MEANINGS,
+        verdicts={verdict.key: verdict for verdict in assess(summary)},
+        next_steps=next_steps(summary),
         **(_details(summary, scores) if scores else {}),
     )
 

@@ -32,7 +32,7 @@ class Preset:
         for stream, given, own in (("color", color, self.color), ("depth", depth, self.depth)):
             image = given or posixpath.join(self.prefix, own)
             topics[f"{stream}/image"] = image
-            folder = posixpath.dirname(re.sub("/compressed(Depth)?$", "", image))
+            folder = posixpath.dirname(re.sub("/(compressed|compressedDepth|zstd)$", "", image))
             topics[f"{stream}/camera_info"] = posixpath.join(folder, "camera_info")
         return topics
 

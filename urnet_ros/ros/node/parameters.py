@@ -35,7 +35,7 @@ def _warn_of_typos(node: Node) -> None:
 def _describe(default: Any, rules: Mapping[str, Any]) -> ParameterDescriptor:
     # NodeSettings checks the types, since rclpy would refuse max_rate:=10 for not being 10.0.
     descriptor = ParameterDescriptor(description=rules["description"], dynamic_typing=True)
-    constraints = [f"One of {', '.join(rules['choices'])}."] if "choices" in rules else []
+    constraints = [f"One of {', '.join(map(str, rules['choices']))}."] if "choices" in rules else []
     if not rules.get("live"):
         constraints.append("Changes only while the node is unconfigured.")
     descriptor.additional_constraints = " ".join(constraints)

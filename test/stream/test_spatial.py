@@ -3,11 +3,14 @@
 import gc
 import math
 import weakref
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+import yaml
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.encode import header_fields
@@ -15,13 +18,14 @@ from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND
 from urnet_ros.data.bags.message_types import serialize, typestore
 from urnet_ros.evaluation.scores import Scores
-from urnet_ros.labels.label_set import UNLABELLED, nyu40
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet, nyu40
 from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.stream import spatial
 from urnet_ros.stream.outputs import OUTPUTS
 from urnet_ros.stream.scene import Scene
 from urnet_ros.stream.spatial_options import SpatialOptions
 from urnet_ros.stream.terrain import RAISED
+from urnet_ros.utils.resources import resource
 
 WALL, FLOOR, CHAIR, PERSON = nyu40().ids(["wall", "floor", "chair", "person"])
 CAMERA = Calibration(320, 240, 260.0, 260.0, 159.5, 119.5)
@@ -71,8 +75,8 @@ class View:
         return points @ self.turn.T + self.origin
 
 
-def play(views, fps=10, **options):
-    tracker = spatial.SpatialTracker(nyu40(), SpatialOptions(**options))
+def play(views, fps=10, rotation=0, **options):
+    tracker = spatial.SpatialTracker(nyu40(), SpatialOptions(**options), rotation)
     for index, x in enumerate(views):
         rgb = np.zeros((*x.depth.shape, 3), np.uint8)
         frame = Frame(rgb, x.depth, x.camera, stamp=SECOND + index * SECOND // fps)
@@ -80,7 +84,10 @@ def play(views, fps=10, **options):
 
 
 def last(*views, **options):
-    return list(play(views, **options))[-1]
+    scenes = list(play(views, **options))
+    scenes[-1].ground()  # while the earlier ones are held, which it then takes too
+    scenes[-1].objects()
+    return scenes[-1]
 
 
 @pytest.mark.parametrize("roll", [0, 20, 90, -90, 175])
@@ -121,6 +128,40 @@ def test_steps_and_drops_are_marked_at_their_edge_and_clearing_stops_there(top, 
     assert np.abs(free[:, 2]).max() < 0.01
 
 
+def costmap(views):
+    """Clear and mark as Nav2's obstacle layer does, with the shipped configuration.
+
+    Gives the metres ahead of each lethal cell, after each view.
+    """
+    parameters = yaml.safe_load(resource("config", "consumers/nav2_obstacles.yaml").read_text())
+    layer = parameters["local_costmap"]["local_costmap"]["ros__parameters"]["camera_layer"]
+    marks, clears, grid = layer["obstacles"], layer["free_space"], np.zeros((200, 200), np.uint8)
+
+    def cell(xy):
+        return tuple(int(x) for x in np.floor(xy / 0.05) + 100)
+
+    def within(source, points):
+        low, high = source["min_obstacle_height"], source["max_obstacle_height"]
+        return [(x[:2], np.hypot(*x[:2])) for x in points if low <= x[2] <= high]
+
+    for view, scene in zip(views, play(views), strict=True):
+        for xy, distance in within(clears, view.placed(scene.free_space())):
+            limits = clears["raytrace_min_range"], min(distance, clears["raytrace_max_range"])
+            cv2.line(grid, *(cell(xy * x / distance) for x in limits), 0)
+        for xy, distance in within(marks, view.placed(scene.obstacles())):
+            if distance < marks["obstacle_max_range"]:
+                grid[cell(xy)[::-1]] = 1
+        yield (np.nonzero(grid)[0] - 99.5) * 0.05
+
+
+def test_a_costmap_forgets_who_has_left_and_keeps_a_drop():
+    stairs = floor(end=2.02), floor(2.02, top=-0.18), wall()
+    before, after = costmap([View(*stairs, person(0.3, 1.32)), View(*stairs)])
+    assert before.min() == pytest.approx(1.32, abs=0.05)
+    assert after.min() == pytest.approx(2.02, abs=0.06)
+    assert np.count_nonzero(after < 2.1) > 40
+
+
 def test_an_empty_floor_has_no_obstacle_and_is_cleared():
     view = View(floor())
     view.depth[200, 100:102] *= 0.5
@@ -148,6 +189,25 @@ def test_a_reflection_is_neither_drivable_nor_an_obstacle(patch):
     assert scene.ground().height == pytest.approx(0.6, abs=0.01)
     assert not scene.drivable()[patch][mirrored.world[patch][..., 2] < -0.08].any()
     assert view.placed(scene.obstacles())[:, 1].min() > 2.4
+
+
+def test_a_floor_that_only_mirrors_a_wall_is_not_taken_to_be_upright():
+    view = View(floor(), wall(2.5), height=0.35, tilt=-10)
+    view.depth = View(wall(2.5), height=0.35, tilt=-10).depth
+    ground = last(view).ground()
+    assert ground is None or ground.tilt == pytest.approx(-10, abs=3)
+
+
+def test_walls_fix_the_tilt_where_a_strip_of_floor_reads_as_a_slope():
+    view = View(floor(), wall(2.3), height=1.0, tilt=2)
+    is_floor = view.labels == FLOOR
+    view.depth[is_floor] *= 1 + 0.12 * (2.3 - view.world[is_floor, 1])  # as time of flight does
+    assert last(view).ground().tilt == pytest.approx(2, abs=1.5)
+
+
+def test_a_mislabelled_table_top_does_not_become_the_ground():
+    table = View(wall(), (FLOOR, (-0.1, 0.1), (1, 1.4), (0.3, 0.35)))
+    assert last(*[View(*ROOM)] * 10, *[table] * 20, fps=4).ground().height > 0.59
 
 
 @pytest.mark.parametrize("edge", [0.3, 0.9])
@@ -179,6 +239,31 @@ def test_with_no_floor_in_sight_a_wall_is_still_an_obstacle():
     assert scene.ground() is None
     assert len(scene.obstacles())
     assert not (scene.drivable().any() or len(scene.free_space()))
+
+
+def test_a_ground_that_stays_missing_is_a_warning():
+    warnings = []
+    for scene in play([View(wall(0.5))] * 30 + [View(*ROOM)]):
+        scene.drivable()
+        warnings.append(scene.spatial.warning)
+    assert [bool(x) for x in warnings] == [False] * 29 + [True, False]
+    assert "no floor with depth" in str(warnings[-2])
+
+
+def test_a_label_set_with_no_floor_is_a_warning_once_the_ground_is_asked_for():
+    scene, classes = last(View(*ROOM)), LabelSet.from_names(["other", "shelf"])
+    tracker = spatial.SpatialTracker(classes, SpatialOptions())
+    scene = replace(scene, label_set=classes, spatial=tracker)
+    assert not (scene.objects() or tracker.warning)
+    assert not scene.drivable().any()
+    assert "no class is a floor" in str(tracker.warning)
+
+
+def test_with_no_floor_in_sight_the_rotation_says_which_way_people_stand():
+    joined = (PERSON, (-0.2, 0.2), (2.5, 2.7), (0.6, 0.9))
+    view = View(wall(), person(-0.35), person(0.35), joined, roll=90, tilt=0)
+    found = sorted(view.placed(x.position)[0] for x in last(view, rotation=90).objects())
+    assert found == pytest.approx([-0.35, 0.35], abs=0.08)
 
 
 @pytest.mark.parametrize(
@@ -234,6 +319,15 @@ def test_an_unsure_thing_is_no_object():
     assert last(view, object_score=0.5).objects()[0].score == pytest.approx(140 / 255)
 
 
+def test_a_small_person_needs_a_higher_score():
+    bag = View(*ROOM, (PERSON, (-0.15, 0.15), (1.2, 1.4), (0, 0.4)))
+    whole = View(*ROOM, person())
+    assert last(bag).objects()
+    bag.confidence[:] = whole.confidence[:] = 185
+    assert last(whole).objects()
+    assert not last(bag).objects()
+
+
 def test_results_do_not_depend_on_when_or_how_often_scenes_are_asked():
     def ask(scene):
         return scene.ground(), scene.objects(), scene.drivable().tobytes(), str(scene.summary())
@@ -248,13 +342,18 @@ def test_results_do_not_depend_on_when_or_how_often_scenes_are_asked():
 
 def test_a_scene_that_no_one_asks_costs_nothing_and_is_not_kept(monkeypatch):
     monkeypatch.setattr(spatial, "Samples", None)
-    scene = last(View(*ROOM))
-    assert not scene.mask().any()
-    tracker, frame = scene.spatial, weakref.ref(scene.frame)
-    del scene
+    frames = []
+    for scene in play([View(*ROOM)] * 10):
+        assert not scene.mask().any()
+        frames.append(weakref.ref(scene.frame))
     gc.collect()
-    assert frame() is None
-    assert set(tracker.diagnostics().values()) == {""}
+    assert [x() is not None for x in frames] == [False] * 7 + [True] * 3
+    assert set(scene.spatial.diagnostics().values()) == {""}
+
+
+def test_one_wrong_frame_makes_no_object_even_if_it_is_the_first_to_be_asked():
+    (scene,) = deque(play([*[View(*ROOM)] * 5, View(*ROOM, person())]), maxlen=1)
+    assert not scene.objects()
 
 
 def test_diagnostics_and_reports_give_the_mounting():

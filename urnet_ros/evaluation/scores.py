@@ -86,7 +86,7 @@ class Scores:
         return [example for *_, example in sorted(self._worst, reverse=True)]
 
     def summary(self) -> dict[str, Any]:
-        """Give the figures, in percent unless named otherwise; None stands for one that is not defined."""
+        """Give the figures, in percent unless named otherwise; None is one that is not defined."""
         found: dict[str, Any] = {"frames": self.frames}
         if self._truth:
             found |= self._accuracy(self._truth)

@@ -17,7 +17,7 @@ def drivable_mask(labels: np.ndarray, terrain: Terrain) -> np.ndarray:
         return np.zeros(labels.shape, np.uint8)
     # The floor's label spills a little way up whatever stands on it.
     margin = np.ones((samples.step // 3 * 2 + 1,) * 2, np.uint8)
-    mask = cv2.erode(class_mask(labels, samples.label_set.floor_ids), margin)
+    mask: np.ndarray = cv2.erode(class_mask(labels, samples.label_set.floor_ids), margin)
     if (cut_off := terrain.cut_off()) is not None:
         mask &= cv2.resize(cut_off - 1, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
@@ -31,9 +31,10 @@ def drivable_mask(labels: np.ndarray, terrain: Terrain) -> np.ndarray:
     for start in range(top, top + height, rows):
         band = np.s_[start : min(start + rows, top + height), left : left + width]
         slope = _compact(ray_x[band]) * down_x + (_compact(ray_y[band]) * down_y + down_z)
-        np.maximum(slope, 0, out=slope)  # no ground lies above the horizon
+        if unit == 1:  # or a negative depth above the horizon would pass for ground
+            np.maximum(slope, 0, out=slope)
         with np.errstate(invalid="ignore", over="ignore"):  # float depth may be infinite
-            below = np.multiply(slope, depth[band], dtype=np.float32)
+            below = np.multiply(slope, depth[band], out=slope)
         mask[band] &= cv2.inRange(below, least, most)  # type: ignore[call-overload]
     return mask
 

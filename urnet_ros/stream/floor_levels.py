@@ -8,7 +8,7 @@ import numpy as np
 from urnet_ros.stream.samples import Samples, spread
 from urnet_ros.stream.walls import Walls, triangle_normals
 
-_POINTS = 400
+_POINTS = 300
 _MIN_POINTS = 12  # of a level
 _MAX_LEVELS = 3
 _TRIPLES = np.random.default_rng(0).random((3, 128))  # fixed, so that results repeat
@@ -19,7 +19,7 @@ _RELATIVE_BIN = 0.008  # of a level's distance below the camera, as depth's nois
 _RANGE = 4.0  # farther depth is too noisy to fit
 _HEIGHTS = (0.03, 5.0)  # that a camera may be above the floor
 _MIN_WIDTH = 0.03  # standard deviation: a line of points fixes no plane
-_WALL_WEIGHT = 0.25  # walls count as much as floor whose points have this standard deviation
+_WALL_WEIGHT = 0.15  # walls count as much as floor whose points have this standard deviation
 _BIN = 0.01
 _THICKNESS = 0.018  # on either side of a level
 _SEPARATION = 0.035  # between levels
@@ -113,16 +113,19 @@ def _groups(points: np.ndarray, up: np.ndarray) -> list[np.ndarray]:
     drops = -up @ points
     bins = (drops[(drops > _HEIGHTS[0]) & (drops < _HEIGHTS[1])] * (1 / _BIN)).astype(np.intp)
     counts = np.convolve(np.bincount(bins, minlength=3), [1, 1, 1], "same")
-    left, groups, apart = counts.copy(), [], round(_SEPARATION / _BIN)
-    for _ in range(_MAX_LEVELS):
-        peak = int(left.argmax())
-        if left[peak] < _MIN_POINTS:
-            break
-        around = slice(max(peak - apart + 1, 0), peak + apart)
-        if counts[peak] == counts[around].max():  # or it is the slope of a larger peak
-            inside = np.abs(drops - (peak + 0.5) * _BIN) < _THICKNESS
-            inside = np.abs(drops - drops[inside].mean()) < _THICKNESS
-            if np.count_nonzero(inside) >= _MIN_POINTS:
-                groups.append(points[:, inside])
-        left[around] = 0
+    is_peak = counts >= _MIN_POINTS
+    for shift in 1, 2:
+        is_peak[shift:] &= counts[shift:] >= counts[:-shift]
+        is_peak[:-shift] &= counts[:-shift] >= counts[shift:]
+    groups: list[np.ndarray] = []
+    taken: list[float] = []
+    for peak in sorted(np.flatnonzero(is_peak).tolist(), key=lambda x: -counts[x])[
+        : 2 * _MAX_LEVELS
+    ]:
+        drop = float(drops[np.abs(drops - (peak + 0.5) * _BIN) < _THICKNESS].mean())
+        if len(groups) < _MAX_LEVELS and all(abs(drop - x) > _SEPARATION for x in taken):
+            inside = np.flatnonzero(np.abs(drops - drop) < _THICKNESS)
+            if len(inside) >= _MIN_POINTS:
+                groups.append(points.take(inside, 1))
+                taken.append(drop)
     return groups

@@ -114,11 +114,11 @@ class GroundTracker:
     ) -> bool:
         """Count a frame whose nearest floor is not the ground, and say if that has won."""
         self._doubt += elapsed
-        if is_in_view and nearest.drop < old.height:  # the start may have been on a reflection
-            return self._doubt > self._trust
         if not is_in_view and up @ old.up < _PARALLEL:  # the camera was moved, or it is a ramp
             return self._doubt > _TILTED_FOR + self._trust / 20
-        if not is_in_view and nearest.drop > old.height and self._trust >= _SETTLED:
+        if nearest.drop < old.height:  # the start may have been on a reflection, or over an edge
+            return self._doubt > self._trust
+        if not is_in_view and self._trust >= _SETTLED:
             self._doubt = 0.0  # the robot looks over an edge, for however long
         return self._doubt > max(self._trust, _SETTLED)
 

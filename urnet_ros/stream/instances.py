@@ -11,6 +11,8 @@ from urnet_ros.stream.samples import COARSE, Samples, class_mask
 _MIN_PIECE = 4  # samples
 _MIN_SHARE = 0.003  # of the image
 _MAX_PIECES = 64
+_SLIVER = 0.03  # of a thing's samples
+_DEVIATIONS = 2.0  # of depth, behind the mean; an even spread ends at 1.7
 _DIP = 0.65  # of the smaller person's height
 # In metres:
 _COLUMN = 0.06
@@ -33,6 +35,11 @@ class Instance(NamedTuple):
     low: list[float]
     high: list[float]
 
+    @property
+    def length(self) -> float:
+        """The longest side of its box."""
+        return max(high - low for low, high in zip(self.low, self.high, strict=True))
+
 
 def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
     """Give each thing that is more than a speck."""
@@ -45,8 +52,9 @@ def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
         return []
     pieces = _connect(is_thing, labels, points[2])
     pieces[_is_background(pieces, labels, points[2])[pieces]] = 0
-    levelled = points.reshape(3, -1)
-    levelled, vertical = (ground.axes @ levelled, ground.vertical_axis) if ground else (levelled, 1)
+    levelled, vertical = points.reshape(3, -1), samples.vertical_axis
+    if ground:
+        levelled, vertical = ground.axes @ levelled, ground.vertical_axis
     people = pieces * (class_mask(labels, samples.label_set.person_ids) > 0)
     _part_people(pieces.reshape(-1), people.ravel(), levelled[1 - vertical], levelled[2])
     sizes = np.bincount(pieces.ravel())
@@ -61,21 +69,31 @@ def find_instances(samples: Samples, ground: Ground | None) -> list[Instance]:
     starts, xyz = np.cumsum(sizes) - sizes, points.reshape(3, -1).take(chosen, 1)
     levelled = levelled.take(chosen, 1)
     confidence = samples.confidence[COARSE].take(chosen) / 255
+    low, high = _extents(levelled, starts, sizes)
     parts = map(
         Instance,
         labels.take(chosen[starts]).tolist(),
         sizes.tolist(),
         (np.add.reduceat(confidence, starts) / sizes).tolist(),
         (np.add.reduceat(xyz, starts, 1) / sizes).T,
-        np.minimum.reduceat(levelled, starts, 1).T.tolist(),
-        np.maximum.reduceat(levelled, starts, 1).T.tolist(),
+        low.T.tolist(),
+        high.T.tolist(),
     )
     return [
         x
         for x in _assemble(list(parts), vertical)
-        if x.samples >= _MIN_SHARE * labels.size
-        and max(high - low for low, high in zip(x.low, x.high, strict=True)) >= _MIN_SIZE
+        if x.samples >= _MIN_SHARE * labels.size and x.length >= _MIN_SIZE
     ]
+
+
+def _extents(
+    points: np.ndarray, starts: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the corners of each run of points, without those that trail behind an outline."""
+    low, high = np.minimum.reduceat(points, starts, 1), np.maximum.reduceat(points, starts, 1)
+    mean, squares = (np.add.reduceat(x, starts) / sizes for x in (points[2], points[2] ** 2))
+    high[2] = np.minimum(high[2], mean + _DEVIATIONS * np.sqrt(np.maximum(squares - mean**2, 0)))
+    return low, high
 
 
 def _jump(depth: np.ndarray) -> np.ndarray:
@@ -147,13 +165,19 @@ def _assemble(parts: list[Instance], vertical: int) -> list[Instance]:
             if thing.label == part.label and _belongs(part, thing, vertical):
                 total = thing.samples + part.samples
                 weight = part.samples / total
+                # A sliver may be a leg, but sideways it is more often the blur of an outline.
+                axes = range(3) if weight > _SLIVER else [vertical]
+                low, high = list(thing.low), list(thing.high)
+                for axis in axes:
+                    low[axis] = min(low[axis], part.low[axis])
+                    high[axis] = max(high[axis], part.high[axis])
                 things[index] = Instance(
                     thing.label,
                     total,
                     thing.score + weight * (part.score - thing.score),
                     thing.position + weight * (part.position - thing.position),
-                    list(map(min, thing.low, part.low)),
-                    list(map(max, thing.high, part.high)),
+                    low,
+                    high,
                 )
                 break
         else:

@@ -1,7 +1,7 @@
 """A frame's pixels on a coarse grid, as labelled points in the camera's optical frame."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache, reduce
 
 import cv2
 import numpy as np
@@ -25,6 +25,7 @@ COARSE = np.s_[..., ::2, ::2]
 """A quarter of the samples, which is enough for all but thin obstacles."""
 
 _SAMPLES = 160 * 120
+_FEW_CLASSES = 3
 
 
 def calibration_of(frame: Frame) -> Calibration:
@@ -36,9 +37,17 @@ def calibration_of(frame: Frame) -> Calibration:
 
 def class_mask(labels: np.ndarray, ids: Iterable[int]) -> np.ndarray:
     """Give 255 on the classes `ids` and 0 elsewhere."""
+    chosen = tuple(ids)
+    if labels.size > _SAMPLES and 0 < len(chosen) <= _FEW_CLASSES:  # faster than a table
+        return reduce(np.bitwise_or, (cv2.inRange(labels, x, x) for x in chosen))  # type: ignore[call-overload]
+    return cv2.LUT(labels, _mask_table(chosen))
+
+
+@lru_cache(32)
+def _mask_table(ids: tuple[int, ...]) -> np.ndarray:
     table = np.zeros(UNLABELLED + 1, np.uint8)
     table[list(ids)] = 255
-    return cv2.LUT(labels, table)
+    return table
 
 
 def spread(mask: np.ndarray, most: int) -> np.ndarray:
@@ -50,8 +59,11 @@ def spread(mask: np.ndarray, most: int) -> np.ndarray:
 class Samples:
     """About 160x120 pixels of a frame, whatever its size. `depth` is metres, and 0 in holes."""
 
-    def __init__(self, frame: Frame, result: Segmentation, label_set: LabelSet) -> None:
+    def __init__(
+        self, frame: Frame, result: Segmentation, label_set: LabelSet, rotation: int = 0
+    ) -> None:
         self.frame, self.label_set = frame, label_set
+        self.vertical_axis = 0 if rotation % 180 else 1  # by the mounting: x or y
         self.step = step = max(1, round((result.labels.size / _SAMPLES) ** 0.5))
         top, left = (min(step, side) // 2 for side in result.labels.shape)
         self._grid = np.s_[top::step, left::step]

@@ -4,6 +4,7 @@ Scenes ask when they like: twice, late, from any thread or never. Each tracker s
 frame at most once, and in order, because it first takes the earlier frames that someone holds.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import count
@@ -13,6 +14,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
+from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.labels.segmentation import Segmentation
@@ -22,35 +24,57 @@ from urnet_ros.stream.nearest import NearestTracker
 from urnet_ros.stream.samples import Samples, calibration_of
 from urnet_ros.stream.spatial_options import SpatialOptions
 from urnet_ros.stream.terrain import Terrain
-from urnet_ros.stream.tracks import ObjectTracker, TrackedObject
+from urnet_ros.stream.tracks import CONFIRMING_FRAMES, ObjectTracker, TrackedObject
 
 T = TypeVar("T")
 
+_PATIENCE = 30  # frames without a ground before that is a warning
 _STALE = 30  # frames that no one asked about, after which diagnostics drop the ground
 
 
 class SpatialTracker:
-    """One camera's. A change of `options` holds from the next frame."""
+    """One camera's. A change of `options` holds from the next frame.
 
-    def __init__(self, label_set: LabelSet, options: SpatialOptions) -> None:
-        self.label_set, self.options = label_set, options
+    `rotation` is the camera's mounting, which says which way is up until there is a ground.
+    """
+
+    def __init__(self, label_set: LabelSet, options: SpatialOptions, rotation: int = 0) -> None:
+        self.label_set, self.options, self.rotation = label_set, options, rotation
         self._ids = count(1)  # not reset, so that an id never means two things
         self.reset()
 
     def reset(self) -> None:
         """Forget all earlier frames. Their scenes can still be asked."""
         self._history = _History(self._ids)
+        self._recent: deque[SpatialFrame] = deque(maxlen=CONFIRMING_FRAMES)
 
     def add(self, frame: Frame, result: Segmentation) -> "SpatialFrame":
-        """Note the next frame. Nothing is computed, and the frame is not kept alive."""
+        """Note the next frame. Nothing is computed, and only the last few frames are kept."""
         history = self._history
         history.frames += 1
-        added = SpatialFrame(history, frame, result, self.label_set, self.options)
+        added = SpatialFrame(history, frame, result, self.label_set, self.options, self.rotation)
+        self._recent.append(added)  # so that no one wrong frame counts, whenever asking begins
         history.nearest.expect(added)
         if frame.calibration:
             history.ground.expect(added)
             history.objects.expect(added)
         return added
+
+    @property
+    def warning(self) -> Diagnostic | None:
+        """Why nothing is drivable, while that is asked and there is no ground. For any thread."""
+        history = self._history
+        number = history.last_without_ground
+        if not number or history.frames - number >= _STALE or history.ground.latest[1]:
+            return None
+        if not self.label_set.floor_ids:
+            why = "no class is a floor. Give one 'floor: true' in a label set."
+        elif number >= _PATIENCE:
+            why = "no floor with depth has been seen. Point the camera at the floor."
+        else:
+            return None
+        detail = f"nothing is drivable and all else is an obstacle, because {why}"
+        return Diagnostic("No ground", detail, is_error=False)
 
     def diagnostics(self) -> dict[str, str]:
         """Values for /diagnostics, which are empty while no one asks. For any thread."""
@@ -71,17 +95,20 @@ class SpatialFrame:
         result: Segmentation,
         label_set: LabelSet,
         options: SpatialOptions,
+        rotation: int,
     ) -> None:
-        self._history, self._frame, self._result = history, frame, result
+        self._history, self._frame, self._result, self._rotation = history, frame, result, rotation
         self.number, self._label_set, self.options = history.frames, label_set, options
 
     @cached_property
     def samples(self) -> Samples:
-        return Samples(self._frame, self._result, self._label_set)
+        return Samples(self._frame, self._result, self._label_set, self._rotation)
 
     @cached_property
     def terrain(self) -> Terrain:
-        return Terrain(self.samples, self.ground(), self.options)
+        if not (ground := self.ground()):
+            self._history.last_without_ground = self.number
+        return Terrain(self.samples, ground, self.options)
 
     def ground(self) -> Ground | None:
         calibration_of(self._frame)
@@ -127,6 +154,7 @@ class _History:
     def __init__(self, ids: Iterator[int]) -> None:
         ground, objects, nearest = GroundTracker(), ObjectTracker(ids), NearestTracker()
         self.frames = 0
+        self.last_without_ground = 0  # of the frames whose terrain was asked for
         self.ground = _InOrder(lambda x: ground.update(x.samples))
         self.objects = _InOrder(
             lambda x: objects.update(x.samples, x.ground(), x.options.object_score)

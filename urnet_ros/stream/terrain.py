@@ -55,11 +55,13 @@ class Terrain:
         # A level goes on, while beyond a patch of noise the ground does.
         is_beyond = distance >= limits[direction]
         is_off = np.abs(self._heights.take(seen)) > self.options.obstacle_height
-        off, all_beyond = (np.bincount(direction, x, _SECTORS + 1) for x in (is_beyond & is_off, is_beyond))
+        off, all_beyond = (
+            np.bincount(direction, x, _SECTORS + 1) for x in (is_beyond & is_off, is_beyond)
+        )
         limits[off < _OFF_SHARE * all_beyond] = np.inf
-        limits = cv2.erode(limits, np.ones((5, 1), np.uint8)).ravel()
+        widened = cv2.erode(limits, np.ones((5, 1), np.uint8)).ravel()
         beyond = np.zeros(patches.shape, np.uint8)
-        beyond[rows, columns] = distance >= limits[direction]
+        beyond[rows, columns] = distance >= widened[direction]
         return cv2.dilate(beyond, _SQUARE[:3, :3])
 
     def free_space(self) -> np.ndarray:
@@ -126,10 +128,13 @@ class Terrain:
         is_off = samples.is_floor & (np.abs(heights) > self.options.obstacle_height)
         if not (patches := _fills(is_off, _WINDOW)).any():
             return patches
-        top = cv2.dilate(np.where(is_off, heights, np.float32(-1e3)), _SQUARE)
-        bottom = cv2.erode(np.where(is_off, heights, np.float32(1e3)), _SQUARE)
-        allowed = samples.depth * (_MAX_SLOPE * (_WINDOW - 1) * samples.spacing)
-        patches = _count(patches & (top - bottom < allowed), 3) >= 5
+        left, top, width, height = cv2.boundingRect(patches.view(np.uint8))
+        box = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
+        highest = cv2.dilate(np.where(is_off[box], heights[box], np.float32(-1e3)), _SQUARE)
+        lowest = cv2.erode(np.where(is_off[box], heights[box], np.float32(1e3)), _SQUARE)
+        allowed = samples.depth[box] * (_MAX_SLOPE * (_WINDOW - 1) * samples.spacing)
+        patches[box] &= highest - lowest < allowed
+        patches = _count(patches, 3) >= 5
         if (lower := np.sort(heights[patches & (heights < 0)])).size:
             # Gloss also bends the floor down, but then more of it lies half way.
             level, floor = lower[len(lower) // 2], heights[samples.is_floor]

@@ -12,10 +12,11 @@ from urnet_ros.stream.ground import Ground
 from urnet_ros.stream.instances import Instance, find_instances
 from urnet_ros.stream.samples import Samples
 
-_CONFIRMING_FRAMES = 3
+CONFIRMING_FRAMES = 3
 _SCORE_WEIGHT = 0.3  # of the newest frame
 _GATE = 0.35  # metres from where a thing is expected, and a third of its size
 _SPEED = 2.0  # metres a second by which the gate widens, over one frame's time
+_SMALL_PERSON = 0.5  # metres in view
 _SHOWN_UNSEEN = SECOND // 4
 _KEPT_UNSEEN = SECOND
 
@@ -82,12 +83,22 @@ class ObjectTracker:
             if index not in taken
         ]
         for track in self._tracks:
-            is_steady = track.frames >= min(_CONFIRMING_FRAMES, self._frames)
-            if not track.id and is_steady and track.score >= min_score:
+            is_steady = track.frames >= min(CONFIRMING_FRAMES, self._frames)
+            if (
+                not track.id
+                and is_steady
+                and track.score >= _needed(track.last, samples, min_score)
+            ):
                 track.id = next(self._ids)
             if track.id and is_steady and stamp - track.seen <= _SHOWN_UNSEEN:
                 shown.append(_describe(track, samples.label_set.names))
         return sorted(shown)
+
+
+def _needed(found: Instance, samples: Samples, min_score: float) -> float:
+    """Give the score that confirms a thing. A small person is more often a bag or a coat."""
+    is_doubtful = found.label in samples.label_set.person_ids and found.length < _SMALL_PERSON
+    return min_score**0.5 if is_doubtful else min_score
 
 
 def _match(tracks: list[_Track], found: list[Instance], elapsed: float) -> dict[int, int]:

@@ -6,9 +6,10 @@ import numpy as np
 
 from urnet_ros.stream.samples import COARSE, Samples, class_mask, spread
 
-_PATCHES = 100
-_SIDE = 3  # of a patch, in coarse samples
-_LEAN = 0.15  # the sine of the angle by which an upright patch may read as leaning
+_PATCHES = 200
+_ENOUGH = 25  # patches that make a wall
+_SIDE = 5  # of a patch, in coarse samples
+_LEAN = 0.1  # the sine of the angle by which an upright patch may read as leaning
 _FACING = math.cos(math.radians(35))
 
 
@@ -46,7 +47,7 @@ class Walls:
 
     def are_facing(self, up: np.ndarray) -> np.ndarray:
         """Say whether a normal, or each of some rows, is a wall's own, as its reflection's is."""
-        enough = max(self._normals.shape[1] / 3, _PATCHES / 4)
+        enough = max(self._normals.shape[1] / 3, _ENOUGH)
         return (up @ self._normals > _FACING).sum(-1) > enough
 
     def _uprightness(self, up: np.ndarray) -> np.ndarray:

@@ -102,7 +102,6 @@ def test_large_frames_lose_no_output_without_a_launch_file(start):
 
 
 def test_one_node_gives_the_ground_and_the_people(start):
-    pytest.importorskip("visualization_msgs")
     rig, size = start(), (120, 160)
     drivable, mask, markers = (rig.listen(name) for name in ("drivable", "mask", "markers"))
     rig.publisher("color/camera_info", CameraInfo, LATCHED_QOS).publish(camera_info(size, 150.0))
@@ -118,6 +117,7 @@ def test_one_node_gives_the_ground_and_the_people(start):
     assert (decode_labels(mask[-1]) == 255 * (ids[..., 0] == 30)).all()
     _, box, name = markers[-1].markers
     assert (name.text, box.pose.position.z) == ("person 1", pytest.approx(2.5, abs=0.01))
+    assert ("No ~/objects" in rig.log) == ("objects" not in [x.name for x in OUTPUTS])
 
 
 def test_best_effort_cameras_are_heard_by_default(start):

@@ -33,6 +33,11 @@ class Publishers:
             **self._create(self._outputs, FRAME_QOS),
             **self._create(self._latched, LATCHED_QOS),
         }
+        every: list[Output | LatchedOutput] = [*OUTPUTS, *LATCHED_OUTPUTS]
+        if missing := [x for x in every if x.name not in self._by_name]:
+            topics = " or ".join(f"~/{x.name}" for x in missing)
+            packages = " and ".join(sorted({x.type.partition("/")[0] for x in missing}))
+            node.get_logger().info(f"No {topics} without {packages}, which this ROS install lacks")
 
     @property
     def topics(self) -> set[str]:

@@ -78,7 +78,7 @@ def test_the_summary_says_nan_for_what_it_cannot_know():
     blind = with_frame(scene, depth=np.zeros_like(scene.frame.depth)).summary()[0]
     assert np.isnan([blind.nearest, *blind.centroid]).all()
     uncalibrated = with_frame(scene, calibration=None).summary()[0]
-    assert uncalibrated[:3] == scene.summary()[0][:3]
+    np.testing.assert_equal(uncalibrated[:3], scene.summary()[0][:3])
     assert np.isnan(uncalibrated.centroid).all()
 
 

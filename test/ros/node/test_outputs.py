@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -35,7 +36,7 @@ def test_the_real_node_gives_what_the_segmenter_gives(start, random_model):
     options = {"model": random_model, "backend": "torch", "label_set": "navigation"}
     rig = start(REAL, **options)
     rng = np.random.default_rng(0)
-    rgb = rng.integers(0, 256, (48, 64, 3), np.uint8)
+    rgb = cv2.resize(rng.integers(0, 256, (3, 4, 3), np.uint8), (64, 48))
     metres = rng.uniform(0.5, 4, (48, 64)).astype(np.float32)
     segmenter = Segmenter(**options)
     expected = segmenter(rgb, metres)
@@ -72,7 +73,8 @@ def test_every_output_has_the_frames_header_and_size_through_changes_of_resoluti
     info = rig.publisher("color/camera_info", CameraInfo, LATCHED_QOS, heard=False)
     info.publish(camera_info())
     rig.camera()
-    warm(rig, *received.values())
+    warm(rig, *(got for name, got in received.items() if name != "markers"))
+    rig.until(lambda: received["markers"], rig.stream())
     for stamp, size in enumerate([(48, 64), (480, 640), (24, 32)], 1):
         labelled(rig, received["labels"], 1, stamp, size)
         rig.until(lambda t=stamp: all(stamp_of(headed(got[-1])) == t for got in received.values()))
@@ -90,7 +92,7 @@ def test_every_output_has_the_frames_header_and_size_through_changes_of_resoluti
 def test_large_frames_lose_no_output_without_a_launch_file(start):
     rig, size = start(), (720, 1280)
     received = [rig.listen(output.name, qos=qos_profile_sensor_data) for output in OUTPUTS]
-    rig.publisher("color/camera_info", CameraInfo).publish(camera_info(size))
+    rig.publisher("color/camera_info", CameraInfo).publish(camera_info(size, 1200.0))
     rig.camera()
     rig.until(
         lambda: all(received), rig.stream(lambda n, t: (color(n, t, (9, 16)), depth(n, t, (9, 16))))

@@ -35,7 +35,7 @@ def drivable_mask(labels: np.ndarray, terrain: Terrain) -> np.ndarray:
             np.maximum(slope, 0, out=slope)
         with np.errstate(invalid="ignore", over="ignore"):  # float depth may be infinite
             below = np.multiply(slope, depth[band], out=slope)
-        mask[band] &= cv2.inRange(below, least, most)  # type: ignore[call-overload]
+        mask[band] *= (below >= least) & (below <= most)
     return mask
 
 

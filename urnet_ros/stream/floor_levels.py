@@ -14,6 +14,7 @@ _MAX_LEVELS = 3
 _TRIPLES = np.random.default_rng(0).random((3, 128))  # fixed, so that results repeat
 _TRIPLES_WITH_GUESS = 16
 _GUESS_BONUS = 1.3
+_UNCHANGED = math.cos(math.radians(1))  # so near the guess, one refinement is enough
 _RELATIVE_BIN = 0.008  # of a level's distance below the camera, as depth's noise is
 # In metres:
 _RANGE = 4.0  # farther depth is too noisy to fit
@@ -44,7 +45,7 @@ def find_levels(samples: Samples, guess: np.ndarray | None) -> tuple[np.ndarray,
     points, walls = samples.points.reshape(3, -1).take(chosen, 1), Walls(samples, _RANGE)
     up = _best_normal(points, walls, guess)
     points = points[:, _is_not_reflection(samples, chosen, up)]
-    for _ in range(2):
+    for _ in range(1 if guess is not None and up @ guess > _UNCHANGED else 2):
         if not (groups := _groups(points, up)):
             return up, []
         centres = [group.sum(1) / group.shape[1] for group in groups]

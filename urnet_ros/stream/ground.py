@@ -65,8 +65,12 @@ class Ground:
     def axes(self) -> np.ndarray:
         """The camera's axes after that turn, as rows: two lie along the ground."""
         x, y, z, w = self.orientation
-        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        return (np.eye(3) + 2 * w * cross + 2 * cross @ cross).T.astype(np.float32)
+        rows = (
+            (0.5 - y * y - z * z, x * y + z * w, x * z - y * w),
+            (x * y - z * w, 0.5 - x * x - z * z, y * z + x * w),
+            (x * z + y * w, y * z - x * w, 0.5 - x * x - y * y),
+        )
+        return 2 * np.array(rows, np.float32)
 
 
 class GroundTracker:

@@ -38,8 +38,9 @@ def calibration_of(frame: Frame) -> Calibration:
 def class_mask(labels: np.ndarray, ids: Iterable[int]) -> np.ndarray:
     """Give 255 on the classes `ids` and 0 elsewhere."""
     chosen = tuple(ids)
-    if labels.size > _SAMPLES and 0 < len(chosen) <= _FEW_CLASSES:  # faster than a table
-        return reduce(np.bitwise_or, (cv2.inRange(labels, x, x) for x in chosen))  # type: ignore[call-overload]
+    if 0 < len(chosen) <= _FEW_CLASSES:  # faster than a table
+        mask = reduce(np.logical_or, (labels == x for x in chosen)).view(np.uint8)
+        return np.negative(mask, out=mask)  # 1 becomes 255
     return cv2.LUT(labels, _mask_table(chosen))
 
 

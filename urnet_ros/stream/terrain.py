@@ -40,7 +40,7 @@ class Terrain:
         else:
             cells = list((xyz + reach) * (0.5 / _CELL))
         kept = _one_in_each(np.array(cells, np.int32))
-        return self.samples.cloud(indices[kept], xyz[:, kept])
+        return self.samples.cloud(indices[kept], xyz.take(kept, 1))
 
     def cut_off(self) -> np.ndarray | None:
         """Mark the coarse samples that lie beyond a step or a drop, if any do."""
@@ -126,6 +126,8 @@ class Terrain:
         """Mark the middles of the patches of floor that are level, but not with the ground."""
         samples, heights = self.samples, self._heights
         is_off = samples.is_floor & (np.abs(heights) > self.options.obstacle_height)
+        if np.count_nonzero(is_off) < _WINDOW**2:
+            return np.zeros_like(is_off)
         if not (patches := _fills(is_off, _WINDOW)).any():
             return patches
         left, top, width, height = cv2.boundingRect(patches.view(np.uint8))
@@ -158,7 +160,7 @@ class Terrain:
     def _along_ground(self, xyz: np.ndarray) -> np.ndarray:
         """Give the metres to the side and ahead."""
         assert self.ground
-        return self.ground.axes[[1 - self.ground.vertical_axis, 2]] @ xyz
+        return (self.ground.axes[::2] if self.ground.vertical_axis else self.ground.axes[1:]) @ xyz
 
 
 def _count(mask: np.ndarray, side: int) -> np.ndarray:

@@ -228,6 +228,11 @@ def test_the_ground_follows_a_camera_that_rises_or_is_mounted_anew():
     assert last(rising[0], *[moved] * 8).ground().height == pytest.approx(1.0, abs=0.01)
 
 
+def test_the_tilt_follows_a_robot_that_sways_while_it_sees_only_a_lower_level():
+    ground = last(*[View(*ROOM)] * 3, View(floor(top=-0.18), wall(), tilt=16)).ground()
+    assert (ground.height, ground.tilt / 100) == pytest.approx((0.6, 0.16), abs=0.005)
+
+
 def test_a_blind_frame_has_nothing_drivable_but_keeps_its_obstacles():
     blind = View(*ROOM, person())
     blind.labels[:] = UNLABELLED

@@ -14,6 +14,7 @@ _MAX_LEVELS = 3
 _TRIPLES = np.random.default_rng(0).random((3, 128))  # fixed, so that results repeat
 _TRIPLES_WITH_GUESS = 16
 _GUESS_BONUS = 1.3
+_STILL_FITS = 0.7  # the share of points on one level at which the guess needs no search
 _UNCHANGED = math.cos(math.radians(1))  # so near the guess, one refinement is enough
 _RELATIVE_BIN = 0.008  # of a level's distance below the camera, as depth's noise is
 # In metres:
@@ -43,28 +44,36 @@ def find_levels(samples: Samples, guess: np.ndarray | None) -> tuple[np.ndarray,
     if len(chosen) < 4 * _MIN_POINTS:
         return np.zeros(3), []
     points, walls = samples.points.reshape(3, -1).take(chosen, 1), Walls(samples, _RANGE)
-    up = _best_normal(points, walls, guess)
-    points = points[:, _is_not_reflection(samples, chosen, up)]
-    for _ in range(1 if guess is not None and up @ guess > _UNCHANGED else 2):
-        if not (groups := _groups(points, up)):
-            return up, []
-        centres = [group.sum(1) / group.shape[1] for group in groups]
-        centred = np.hstack(
-            [x - centre[:, None] for x, centre in zip(groups, centres, strict=True)]
-        )
-        covariance = centred @ centred.T / centred.shape[1]
-        variances, axes = np.linalg.eigh(covariance + _WALL_WEIGHT**2 * walls.scatter(up))
-        if variances[1] < _MIN_WIDTH**2:
-            return up, []
-        up = axes[:, 0] if axes[:, 0] @ up > 0 else -axes[:, 0]
-    if walls.are_facing(up):
-        return up, []
-    levels = []
-    for group, centre in zip(groups, centres, strict=True):
-        drop = -float(up @ centre)
-        squared = np.partition((group * group).sum(0), _MIN_POINTS // 3)[_MIN_POINTS // 3]
-        levels.append(Level(drop, centre, math.acos(min(abs(drop) / squared**0.5, 1))))
-    return up, levels
+    up, groups = guess, [] if guess is None else _groups(points, guess)
+    if up is None or not groups or groups[0].shape[1] < _STILL_FITS * len(chosen):
+        up = _best_normal(points, walls, guess)
+        points = points[:, _is_not_reflection(samples, chosen, up)]
+        groups = _groups(points, up)
+        if guess is None or up @ guess < _UNCHANGED:
+            up = _refined(up, groups, walls)
+            groups = [] if up is None else _groups(points, up)
+    if up is None or (up := _refined(up, groups, walls)) is None or walls.are_facing(up):
+        return np.zeros(3), []
+    return up, [_level(group, up) for group in groups]
+
+
+def _refined(up: np.ndarray, groups: list[np.ndarray], walls: Walls) -> np.ndarray | None:
+    """Fit one normal to all the levels and the walls, or give None if they do not fix it."""
+    if not groups:
+        return None
+    centred = np.hstack([x - x.sum(1, keepdims=True) / x.shape[1] for x in groups])
+    covariance = centred @ centred.T / centred.shape[1]
+    variances, axes = np.linalg.eigh(covariance + _WALL_WEIGHT**2 * walls.scatter(up))
+    if variances[1] < _MIN_WIDTH**2:
+        return None
+    return axes[:, 0] if axes[:, 0] @ up > 0 else -axes[:, 0]
+
+
+def _level(points: np.ndarray, up: np.ndarray) -> Level:
+    centre = points.sum(1) / points.shape[1]
+    drop = -float(up @ centre)
+    squared = np.partition((points * points).sum(0), _MIN_POINTS // 3)[_MIN_POINTS // 3]
+    return Level(drop, centre, math.acos(min(abs(drop) / squared**0.5, 1)))
 
 
 def _best_normal(points: np.ndarray, walls: Walls, guess: np.ndarray | None) -> np.ndarray:

@@ -15,6 +15,7 @@ MOUNTING = ("camera_height_m", "camera_tilt_deg")
 _SAME_HEIGHT = 0.03  # metres between two frames' measures of one level
 _PARALLEL = math.cos(math.radians(5))
 _LARGEST_TURN = math.cos(math.radians(20))  # between two frames
+_LARGEST_SWAY = math.cos(math.radians(10))
 _SAME_REACH = math.radians(0.5)  # of two levels that begin as near, the larger is the robot's
 _ENOUGH_FLOOR = 0.02  # of the image; a smaller patch may be a mislabelled table top
 # In seconds:
@@ -100,13 +101,13 @@ class GroundTracker:
             if same is nearest:
                 self._trust, self._doubt = min(self._trust + elapsed, _MOST_TRUST), 0.0
             elif not same and self._trust >= _SETTLED and samples.is_floor.mean() < _ENOUGH_FLOOR:
-                return old
+                return _swayed(old, up)
             elif self._gives_way(old, up, nearest, same is not None, elapsed):
                 self._trust = self._doubt = 0.0
             elif same:
                 chosen = same
             else:
-                return old
+                return _swayed(old, up)
         weight = elapsed / (self._trust + elapsed) if self._trust else 1
         self._usual_height += weight * (chosen.drop - self._usual_height)
         x, y, z = up.tolist()
@@ -125,6 +126,12 @@ class GroundTracker:
         if not is_in_view and self._trust >= _SETTLED:
             self._doubt = 0.0  # the robot looks over an edge, for however long
         return self._doubt > max(self._trust, _SETTLED)
+
+
+def _swayed(old: Ground, up: np.ndarray) -> Ground:
+    """Give the ground at its old height, but parallel to another level, as a robot sways."""
+    x, y, z = up.tolist()
+    return Ground((x, y, z), old.height) if up @ old.up > _LARGEST_SWAY else old
 
 
 def _same_level(old: Ground, usual: float, up: np.ndarray, levels: list[Level]) -> Level | None:

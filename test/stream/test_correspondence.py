@@ -14,22 +14,25 @@ def warning_for(frames):
 
 
 def test_a_sound_camera_gives_no_warning(room):
-    assert not warning_for([room] * 3)
+    assert not warning_for([room] * 60)
     assert not warning_for([(room[0], np.zeros_like(room[1]))] * 3)
 
 
 @pytest.mark.parametrize(
     "fault",
     [
-        np.fliplr,
-        np.flipud,
         lambda depth: np.roll(depth, 60, axis=1),
         lambda depth: cv2.resize(depth[60:-60, 80:-80], (640, 480), interpolation=0),
     ],
-    ids=["mirrored", "upside down", "from another moment", "from another lens"],
+    ids=["from another moment", "from another lens"],
 )
 def test_depth_that_shows_something_else_is_noticed(room, fault):
-    assert "edges in depth are not where" in warning_for([(room[0], fault(room[1]))] * 3)
+    assert "edges in depth are not where" in warning_for([(room[0], fault(room[1]))] * 60)
+
+
+@pytest.mark.parametrize(("axes", "how"), [(1, "mirrored,"), ((0, 1), "upside down")])
+def test_flipped_depth_is_named_on_the_first_frame(room, axes, how):
+    assert f"depth is {how}" in warning_for([(room[0], np.flip(room[1], axes))])
 
 
 def test_a_stream_that_repeats_one_image_is_named(room):

@@ -7,7 +7,7 @@ aligned, and a stream that has frozen while its stamps go on.
 import math
 from collections import deque
 from itertools import product
-from statistics import median
+from statistics import median, mode
 
 import cv2
 import numpy as np
@@ -20,7 +20,10 @@ _WIDTH = 160
 _REACH = 12  # pixels by which depth's edges are moved to see what chance gives
 _MIN_EDGE_PIXELS = 100
 # Of `edge_agreement`. Aligned frames give about 1.6, and unrelated ones about 1.05.
-_AGREES, _DISAGREES, _DISAGREES_ON_FEW = 1.3, 1.15, 1.0
+_AGREES, _CLEARLY_BETTER = 1.3, 0.3
+_FLIPS = {"mirrored": 1, "mirrored top to bottom": 0, "upside down": -1}  # cv2.flip's codes
+# A few frames may be blurred or show little, so the limit rises with their number.
+_SAMPLES, _DISAGREES = (1, 7), (1.0, 1.15)
 _FIRST_FRAMES, _EVERY, _HISTORY = 3, 15, 20
 _MOVED = 12  # mean change of grey, of 255
 _MOVED_DEPTH = 0.3  # share of the readings that changed by a tenth
@@ -33,6 +36,7 @@ class CorrespondenceCheck:
         self.warning: Diagnostic | None = None
         self._frames = 0
         self._agreements: deque[float] = deque(maxlen=_HISTORY)
+        self._flips: deque[str] = deque(maxlen=_FIRST_FRAMES)
         self._previous: tuple[np.ndarray, np.ndarray] | None = None
 
     def add(self, frame: Frame) -> None:
@@ -45,12 +49,17 @@ class CorrespondenceCheck:
         metres = to_metres(cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT))
         if not math.isnan(agreement := edge_agreement(color, metres)):
             self._agreements.append(agreement)
-        cause = self._frozen_stream(color, metres) or self._disagreement()
+            self._flips.append(_better_flip(color, metres, agreement))
+        cause = self._frozen_stream(color, metres) or self._flipped() or self._disagreement()
         self.warning = Diagnostic("Depth does not match colour", cause, False) if cause else None
+
+    def _flipped(self) -> str:
+        how = mode(self._flips or [""])
+        return how and f"depth is {how}, and colour is not. Set both alike in the camera's driver."
 
     def _disagreement(self) -> str:
         scores = self._agreements
-        limit = _DISAGREES if len(scores) >= _FIRST_FRAMES else _DISAGREES_ON_FEW
+        limit = np.interp(len(scores), _SAMPLES, _DISAGREES)
         if (
             not scores
             or median(scores) >= limit
@@ -59,7 +68,7 @@ class CorrespondenceCheck:
             return ""
         return (
             "the edges in depth are not where those in colour are, so labels will be poor. Is "
-            "depth aligned, from the same camera and moment, and neither mirrored nor turned?"
+            "depth aligned, and from the same camera and moment?"
         )
 
     def _frozen_stream(self, color: np.ndarray, metres: np.ndarray) -> str:
@@ -75,6 +84,15 @@ class CorrespondenceCheck:
         if not color_change.any() and moved.size and moved.mean() > _MOVED_DEPTH:
             return "depth changes while colour repeats one image. Restart the camera."
         return ""
+
+
+def _better_flip(color: np.ndarray, metres: np.ndarray, agreement: float) -> str:
+    """Name the flip of depth that makes it agree with colour, if it takes one."""
+    if agreement > _AGREES:
+        return ""
+    scores = {how: edge_agreement(color, cv2.flip(metres, code)) for how, code in _FLIPS.items()}
+    how = max(scores, key=scores.__getitem__)
+    return how if scores[how] > max(_AGREES, agreement + _CLEARLY_BETTER) else ""
 
 
 def edge_agreement(color: np.ndarray, metres: np.ndarray) -> float:

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from urnet_ros.runtime.segmenter import Segmenter
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_SLOPE_WEIGHT = 0.1
-# By how much a rotation must beat the others: on one or two frames, and on more.
-_MARGIN_OF_FEW, _MARGIN, _FEW = 0.12, 0.06, 2
-_LONGEST_WAIT = 1800  # frames between two probes
+_SLOPE_WEIGHT = 0.05
+# By how much a rotation must beat another, on one view and on four or more. On real upright
+# frames, a wrong one wins by 0.09 at most.
+_VIEWS, _MARGINS = (1, 4), (0.1, 0.05)
+_SAME_VIEW = 20  # mean change of colour, of 255
+_LONGEST_WAIT = 300  # frames between two probes
 
 
 def rotated(image: np.ndarray, degrees: int) -> np.ndarray:
@@ -28,13 +30,16 @@ def rotated(image: np.ndarray, degrees: int) -> np.ndarray:
 class OrientationCheck:
     """Labels a few frames in all four rotations: the network is surest of an upright room.
 
-    It stops once the frames are clearly upright. Until then it probes less and less often.
+    It stops once the frames are clearly upright. Until then it probes new views, less and less
+    often.
     """
 
     def __init__(self, segmenter: "Segmenter", rotation: int, live: bool) -> None:
         self.warning: Diagnostic | None = None
         self._segmenter, self._rotation, self._live = segmenter, rotation, live
-        self._scores: list[list[float]] = []  # of each probe, for each further quarter turn
+        self._scores: list[list[float]] = []  # of each view, for each further quarter turn
+        self._view: np.ndarray | None = None
+        self._interval = 4  # frames
         self._probe: Iterator[None] = iter(())
         self._frames_to_wait: float = 0
         if not {"floor", "wall"} <= set(segmenter.info.label_set.names):
@@ -45,7 +50,8 @@ class OrientationCheck:
         self._frames_to_wait -= 1
         if self._frames_to_wait < 0:
             self._probe = self._run_probe(frame.rgb, frame.depth)
-            self._frames_to_wait = min(4 * 3 ** len(self._scores), _LONGEST_WAIT)
+            self._frames_to_wait = self._interval
+            self._interval = min(2 * self._interval, _LONGEST_WAIT)
         for _ in self._probe:
             if self._live:
                 break
@@ -56,6 +62,10 @@ class OrientationCheck:
         scores: list[float] = []
         rgb = cv2.resize(rgb, (size[0], size[0]), interpolation=cv2.INTER_AREA)
         depth = to_metres(cv2.resize(depth, rgb.shape[:2], interpolation=cv2.INTER_NEAREST))
+        view = cv2.resize(rgb, (32, 32), interpolation=cv2.INTER_AREA)
+        if self._view is not None and cv2.absdiff(view, self._view).mean() < _SAME_VIEW:
+            return
+        self._view = view
         for degrees in (0, *_TURNS):
             if scores:
                 yield
@@ -69,9 +79,9 @@ class OrientationCheck:
         self._judge()
 
     def _judge(self) -> None:
-        means, is_few = np.mean(self._scores[-5:], axis=0), len(self._scores) <= _FEW
-        best, margin = int(means[1:].argmax()) + 1, _MARGIN_OF_FEW if is_few else _MARGIN
-        if means[0] - means[best] > margin and not is_few:
+        means = np.mean(self._scores[-5:], axis=0)
+        best, margin = int(means[1:].argmax()) + 1, np.interp(len(self._scores), _VIEWS, _MARGINS)
+        if means[0] - means[best] > margin:
             self._frames_to_wait = np.inf
         self.warning = None
         if means[best] - means[0] > margin:

@@ -69,8 +69,9 @@ def compressed(message):
     return CompressedImage(header=message.header, format=format_, data=data)
 
 
-def camera_info(size=(48, 64), focal=60.0):
+def camera_info(size=(48, 64), focal=None):
     height, width = size
+    focal = focal or width * 15 / 16
     k = [focal, 0.0, width / 2, 0.0, focal, height / 2, 0.0, 0.0, 1.0]
     return CameraInfo(height=height, width=width, k=k)
 

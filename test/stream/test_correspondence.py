@@ -31,8 +31,11 @@ def test_depth_that_shows_something_else_is_noticed(room, fault):
 
 
 @pytest.mark.parametrize(("axes", "how"), [(1, "mirrored,"), ((0, 1), "upside down")])
-def test_flipped_depth_is_named_on_the_first_frame(room, axes, how):
-    assert f"depth is {how}" in warning_for([(room[0], np.flip(room[1], axes))])
+def test_flipped_depth_is_named_on_the_first_frame(axes, how):
+    rgb, depth = np.full((480, 640, 3), 200, np.uint8), np.full((480, 640), 3000, np.uint16)
+    for box in (np.s_[80:300, 90:200], np.s_[250:400, 330:420]):
+        rgb[box], depth[box] = 60, 1500
+    assert f"depth is {how}" in warning_for([(rgb, np.flip(depth, axes))])
 
 
 def test_a_stream_that_repeats_one_image_is_named(room):

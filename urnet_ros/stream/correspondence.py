@@ -19,6 +19,7 @@ from urnet_ros.camera.frame import Frame
 _WIDTH = 160
 _REACH = 12  # pixels by which depth's edges are moved to see what chance gives
 _MIN_EDGE_PIXELS = 100
+_NOISE = 1.0  # the least strength that counts: a rendered image has none between its edges
 # Of `edge_agreement`. Aligned frames give about 1.6, and unrelated ones about 1.05.
 _AGREES, _CLEARLY_BETTER = 1.3, 0.3
 _FLIPS = {"mirrored": 1, "mirrored top to bottom": 0, "upside down": -1}  # cv2.flip's codes
@@ -118,7 +119,7 @@ def edge_agreement(color: np.ndarray, metres: np.ndarray) -> float:
         return np.sqrt(np.maximum(np.maximum(red, green), blue)).mean(0)
 
     by_chance = strengths((-_REACH, -_REACH // 2, _REACH // 2, _REACH)).mean()
-    return float(strengths((-1, 0, 1)).max() / by_chance) if by_chance else math.nan
+    return float(max(strengths((-1, 0, 1)).max(), _NOISE) / max(by_chance, _NOISE))
 
 
 def _gradients(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

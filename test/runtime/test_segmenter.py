@@ -168,3 +168,11 @@ def test_a_missing_back_end_is_an_error_only_if_asked_for(model, monkeypatch):
 def test_importing_the_package_does_not_load_torch():
     code = "import sys, urnet_ros; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_weights_that_give_no_numbers_fail_at_warm_up(model, tmp_path):
+    net, info = weights.load(model)
+    next(x for x in net.modules() if isinstance(x, torch.nn.BatchNorm2d)).running_var[:] = -1
+    weights.save(tmp_path / "nan.safetensors", net, info)
+    with pytest.raises(ValueError, match="nan.safetensors.* not finite"):
+        Segmenter(tmp_path / "nan.safetensors", backend="torch", device="cpu")

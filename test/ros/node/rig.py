@@ -76,6 +76,12 @@ def camera_info(size=(48, 64), focal=None):
     return CameraInfo(height=height, width=width, k=k)
 
 
+def anonymous_mb(process):
+    """Leave out pages of files, which the kernel may evict, and so hide a leak."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("RssAnon:")[2].split()[0]) / 1024
+
+
 class Rig:
     """Starts the node in a namespace of its own. `program` is STAND_IN or REAL."""
 

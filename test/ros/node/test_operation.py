@@ -5,7 +5,7 @@ import sys
 import pytest
 from lifecycle_msgs.msg import Transition
 from rcl_interfaces.srv import DescribeParameters
-from rig import COMPRESSED, REAL, TIMEOUT, color, depth
+from rig import COMPRESSED, REAL, TIMEOUT, anonymous_mb, color, depth, image
 from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
 import urnet_ros
@@ -38,6 +38,21 @@ def test_lifecycle_by_hand(start):
     assert rig.transition(Transition.TRANSITION_CLEANUP)
     rig.until(lambda: not rig.node.count_publishers(f"{rig.namespace}/urnet/labels"))
     assert rig.stop() == 0
+
+
+def test_the_default_node_reports_its_guide_and_cleanup_frees_both_models(start, room):
+    rig = start(REAL)
+    rig.listen("labels")
+    rig.camera()
+    frame = lambda _, t: (image(room[0], "rgb8", t), image(room[1], "16UC1", t))  # noqa: E731
+    rig.until(lambda: rig.figures.get("guide_age_ms"), rig.stream(frame))
+    assert 0 < float(rig.figures["guide_rate_hz"]) <= 2
+    assert "guided by dinov2" in rig.figures["model"]
+    loaded = anonymous_mb(rig.process)
+    assert rig.transition(Transition.TRANSITION_DEACTIVATE)
+    rig.spin(2)  # for the guide to finish its frame
+    assert rig.transition(Transition.TRANSITION_CLEANUP)
+    assert anonymous_mb(rig.process) < loaded - 50
 
 
 def test_parameters_change_while_running_and_bad_values_do_no_harm(start):

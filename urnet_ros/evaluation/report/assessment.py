@@ -43,7 +43,7 @@ _CRITERIA = {
     ),
     "confidence": Criterion(
         (65, 50),
-        "The default has about 75 % in ordinary rooms.",
+        "The default has 70 to 75 % in ordinary rooms.",
         "The view is unlike those that the model learnt from. Check the rotation and the light, "
         "see with --compare dinov2-b what it gets wrong, and try urnet adapt.",
     ),

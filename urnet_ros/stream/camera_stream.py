@@ -78,7 +78,7 @@ class CameraStream:
         self.segmenter, self.label_set = model, model.label_set
         self.calibration, self.overlay_opacity = calibration, overlay_opacity
         self.threshold = validate_threshold(model.threshold if threshold is None else threshold)
-        self.spatial = SpatialTracker(self.label_set, SpatialOptions(**spatial))
+        self.spatial = SpatialTracker(self.label_set, SpatialOptions(**spatial), rotation)
         self.mask_ids = self.label_set.mask_ids(mask_classes)
         name = str(guide or "").strip() or model.info.guides.get(
             "gpu" if model.device.startswith("cuda") else "cpu", NO_GUIDE
@@ -182,7 +182,8 @@ class CameraStream:
     @property
     def warnings(self) -> list[Diagnostic]:
         """Why the labels are poorer than they could be."""
-        return [part.warning for part in (*self._checks, self.guide) if part and part.warning]
+        parts = *self._checks, self.guide, self.spatial
+        return [part.warning for part in parts if part and part.warning]
 
     def prepared(self, frame: Frame) -> Frame:
         """A frame as the networks need it: upright, and brightened if it is dim."""

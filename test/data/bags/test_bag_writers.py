@@ -83,7 +83,7 @@ def test_every_output_of_the_node_can_be_written_and_rclpy_reads_it(recorder, tm
     label(source, tmp_path / "out", chosen=[output.name for output in OUTPUTS])
     found, _ = contents(tmp_path / "out")
     assert all(len(found[f"/urnet/{output.name}"]) == 6 for output in OUTPUTS)
-    assert found["/urnet/summary"][2][1].classes[0].nearest == pytest.approx(1.002)
+    assert found["/urnet/summary"][2][1].classes[0].centroid.z == pytest.approx(1.002)
     assert (found["/urnet/points"][0][1].width, found["/urnet/points"][0][1].height) == (32, 24)
 
     from rclpy import serialization

@@ -31,12 +31,13 @@ def test_a_blind_camera_gives_no_labels_and_recovers(reference, room, name, has_
     assert 255 not in stream(*room, 0.1).labels
 
 
-def test_of_a_mostly_covered_image_the_rest_is_labelled(reference, room):
+@pytest.mark.parametrize("edge", [320, 480])
+def test_of_a_partly_covered_image_the_rest_is_labelled(reference, room, edge):
     rgb = room[0].copy()
-    rgb[:, :480] = BLIND["covered"][:, :480]
+    rgb[:, :edge] = BLIND["covered"][:, :edge]
     labels = CameraStream(reference)(rgb, room[1]).labels
-    assert (labels[:, :480] == 255).all()
-    assert (labels[:, 480:] == 255).mean() < 0.05
+    assert (labels[:, :edge] == 255).all()
+    assert (labels[:, edge:] == 255).mean() < 0.05
 
 
 def test_a_blank_wall_and_a_grey_camera_can_see(room):

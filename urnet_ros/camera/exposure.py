@@ -13,7 +13,7 @@ _BLOCKS = (32, 24)
 _MIN_CONTRAST = 4
 _DARK, _WHITE = 20, 245  # a featureless image beyond these is no wall
 _BLACK_BLOCK, _WHITE_BLOCK = 12, 250
-_MAX_CLIPPED = 0.6  # of the blocks; real frames have up to 0.4
+_MAX_CLIPPED, _MAX_CLIPPED_REGION = 0.6, 0.45  # of the blocks; real frames have up to 0.4
 _BRIGHT_ENOUGH = 100  # The network loses accuracy on an image whose highlights are darker.
 _MAX_GAIN = 20.0
 
@@ -48,11 +48,17 @@ def assess_exposure(rgb: np.ndarray, depth: np.ndarray) -> Exposure:
     red, green, blue = cv2.split(blocks)
     is_black = cv2.max(cv2.max(red, green), blue) < _BLACK_BLOCK / gain
     clipped = is_black | (cv2.min(cv2.min(red, green), blue) > _WHITE_BLOCK)
-    if clipped.mean() > _MAX_CLIPPED:
+    if clipped.mean() > _MAX_CLIPPED or _largest_region(clipped) > _MAX_CLIPPED_REGION:
         return Exposure(
             gain, clipped, f"{clipped.mean():.0%} of the colour image is black or white"
         )
     return Exposure(gain)
+
+
+def _largest_region(mask: np.ndarray) -> float:
+    """The share of the image that the mask's largest connected part covers."""
+    _, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    return np.bincount(regions[mask], minlength=1).max() / mask.size
 
 
 def _noise(rgb: np.ndarray) -> float:

@@ -19,7 +19,7 @@ from lifecycle_msgs.msg import Transition
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3]))
 
-from rig import COMPRESSED, REAL, Rig, camera_info, image
+from rig import COMPRESSED, REAL, Rig, anonymous_mb, camera_info, image
 from scenarios import disturbances, play, restart_camera, send_malformed, warm
 from sensor_msgs.msg import CameraInfo
 
@@ -67,12 +67,6 @@ class LiveCamera:
 
     def _hear(self, output, raw):
         self.delays[output.name].append((time.time_ns() - output_stamp(output, raw)) / 1e6)
-
-
-def own_mb(process):
-    """Leave out pages of files, which the kernel may evict, and so hide a leak."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("RssAnon:")[2].split()[0]) / 1024
 
 
 def processor_seconds(process):
@@ -125,7 +119,7 @@ def soak(parameters, count=30):
         camera = LiveCamera(rig)
         camera.run(60 * WARM_UP_MINUTES)
         print(rig.figures["model"])
-        print(f"anonymous memory after warm-up: {own_mb(rig.process):.1f} MB")
+        print(f"anonymous memory after warm-up: {anonymous_mb(rig.process):.1f} MB")
         print("minute anonymous MB  sent  labels  clouds  delay ms: median   p95")
         for minute in range(1, count + 1):
             camera.sent = 0
@@ -135,7 +129,7 @@ def soak(parameters, count=30):
             labels, clouds = camera.delays["labels"], camera.delays["points"]
             median, p95 = np.percentile(labels, [50, 95])
             counts = f"{camera.sent:5} {len(labels):7} {len(clouds):7}"
-            memory = own_mb(rig.process)
+            memory = anonymous_mb(rig.process)
             print(f"{minute:6} {memory:12.1f} {counts} {median:17.1f} {p95:5.1f}", flush=True)
         print(f"{rig.figures}\nexit status: {rig.stop()}")
 

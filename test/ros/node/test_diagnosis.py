@@ -64,3 +64,8 @@ def test_the_troubleshooting_page_has_every_title():
     headings = re.findall(r"^#+ (.+)$", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
     assert "No publisher" in titles
     assert titles <= set(headings)
+
+
+def test_a_driver_that_has_just_started_is_given_time_for_its_first_frame():
+    starting = DEPTH._replace(silence=9.0, publisher_age=1.0)
+    assert diagnose([COLOR, starting], fed(), 9, []) == []

@@ -29,7 +29,7 @@ from urnet_ros.utils.parallel import with_progress
 
 _OUTPUTS = ("labels", "confidence")
 _ANSWER_TIMEOUT = 15
-_SETTLE_TIME = 0.5  # discovery finishes on the node's side a little after ours
+_SETTLE_TIME = 0.3  # discovery finishes on the node's side a little after ours
 
 
 @dataclass(frozen=True)

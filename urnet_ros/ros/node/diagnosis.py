@@ -1,5 +1,6 @@
 """Why nothing is published, or less than should be, and what to do about it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ class TopicStatus(NamedTuple):
     publishers: Sequence[PublisherInfo]
     silence: float
     info_silence: float  # of the camera_info beside it
+    publisher_age: float = math.inf
 
 
 def diagnose(
@@ -55,7 +57,9 @@ def diagnose(
 ) -> list[Diagnostic]:
     """Examine the colour and the depth topic, then their stamps."""
     if silent := [status for status in statuses if status.silence > SILENCE_TIMEOUT]:
-        return [_diagnose_silence(status, image_topics) for status in silent]
+        # A driver advertises its topics a moment before it sends its first frame.
+        overdue = (x for x in silent if not x.publishers or x.publisher_age > SILENCE_TIMEOUT)
+        return [_diagnose_silence(status, image_topics) for status in overdue]
     streams = list(zip(statuses, (pairer.color, pairer.depth), strict=True))
     if stuck := [
         _diagnose_stuck_stamps(status, s) for status, s in streams if s.repeats >= _STUCK_AFTER

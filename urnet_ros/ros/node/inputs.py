@@ -76,8 +76,9 @@ class CameraInputs:
         """Describe an image topic for diagnosis."""
         image, info = self.images[role], self.infos[role].meter
         silences = image.meter.silence(now), info.silence(now) if info.count else float("inf")
+        age = now - image.last_unpublished
         return TopicStatus(
-            role, image.topic, image.type, image.reliable, image.publishers, *silences
+            role, image.topic, image.type, image.reliable, image.publishers, *silences, age
         )
 
     def close(self) -> None:

@@ -30,6 +30,7 @@ class AdaptiveSubscription:
         self.topic, self.type, self.meter = topic, type_, Meter(time.monotonic())
         self.publishers: list[PublisherInfo] = []
         self.reliable = True
+        self.last_unpublished = time.monotonic()  # when the topic last had no publisher
         self._node, self._reliability, self._receive = node, reliability, receive
         self._subscription: Any = None
         self.follow_publishers()
@@ -40,6 +41,8 @@ class AdaptiveSubscription:
             (publisher.topic_type, publisher.qos_profile)
             for publisher in self._node.get_publishers_info_by_topic(self.topic)
         ]
+        if not self.publishers:
+            self.last_unpublished = time.monotonic()
         self.publishers = [
             PublisherInfo(type_, qos.reliability != ReliabilityPolicy.BEST_EFFORT)
             for type_, qos in profiles

@@ -60,7 +60,8 @@ def time_node(
     """Play a frame at each size to a node; `options` are its parameters."""
     segmenter = Segmenter(**asdict(ModelOptions.pick(options)))
     began = time.monotonic()
-    with node_session(options) as session:
+    # The pauses and changes of rate between trials would be logged as faults of the camera.
+    with node_session(options, log_level="error") as session:
         client = _Client(session, frame)
         with client.listening(OUTPUTS[:1]):
             start = time.monotonic() - began

@@ -72,7 +72,7 @@ def client_session(namespace: str) -> Iterator[Session]:
 
 
 @contextmanager
-def node_session(parameters: Mapping[str, Any]) -> Iterator[Session]:
+def node_session(parameters: Mapping[str, Any], log_level: str = "info") -> Iterator[Session]:
     """Start a node that no other computer sees, in a namespace of its own; stop it afterwards."""
     namespace = f"/urnet_{os.getpid()}"
     is_humble = os.environ.get("ROS_DISTRO") == "humble"
@@ -80,6 +80,7 @@ def node_session(parameters: Mapping[str, Any]) -> Iterator[Session]:
         {"ROS_LOCALHOST_ONLY": "1"} if is_humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
     )
     command = [sys.executable, "-m", "urnet_ros.ros.node", "--ros-args", "-r", f"__ns:={namespace}"]
+    command += ["--log-level", log_level]
     for name, value in parameters.items():
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     with client_session(namespace) as session:

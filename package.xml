@@ -4,8 +4,9 @@
   <version>0.1.0</version>
   <description>Fast RGB-D semantic segmentation for ROS 2, with a fused URNet.</description>
   <maintainer email="maintainers@example.com">urnet_ros maintainers</maintainer>
-  <!-- For the code. The weights have their own terms: see models/README.md. -->
+  <!-- The code, and the weights that come with it. -->
   <license file="LICENSE">Apache-2.0</license>
+  <license file="models/README.md">LicenseRef-NonCommercial-Weights</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>

@@ -45,6 +45,8 @@ def import_checkpoint(
 
 
 def _read(path: Path) -> StateDict:
+    if torch.__version__ < "2.5.0a0":
+        raise ValueError(f"reading a checkpoint safely needs torch 2.5, not {torch.__version__}")
     try:
         # Pretraining checkpoints hold their command line, which is plain data.
         with torch.serialization.safe_globals([argparse.Namespace]):

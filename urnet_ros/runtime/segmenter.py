@@ -17,9 +17,10 @@ from urnet_ros.labels.segmentation import Segmentation, validate_threshold
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends import open_backend
 from urnet_ros.runtime.backends.base import Backend, Program, check_overflow
+from urnet_ros.runtime.gpu import gpu_warning
 from urnet_ros.runtime.graph import ModelSource, Shape
 from urnet_ros.runtime.letterbox import Box, Size, fitted_size, letterbox
-from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions
+from urnet_ros.runtime.model_options import AUTO, DEFAULT_MODEL, ModelOptions
 from urnet_ros.runtime.prediction import Prediction
 from urnet_ros.runtime.self_test import synthetic_frame
 from urnet_ros.runtime.upsample import upsample_logits
@@ -67,6 +68,10 @@ class Segmenter:
         engine = open_backend(self.source, chosen)
         self.backend, self.device, self.precision = engine.name, engine.device, engine.precision
         self.batch_size = engine.batch_size
+        wants_gpu = chosen.device.lower() == AUTO and chosen.backend in (AUTO, "torch")
+        self.warning = gpu_warning() if wants_gpu else None
+        if self.warning:
+            logger.warning("warning: %s", self.warning)
         self._compiled = lru_cache(_KEPT_PROGRAMS)(partial(_compile, engine))
         self._compiling: dict[Size, futures.Future] = {}
         self._input_step = 0 if any(chosen.input_size) else self.info.input_step

@@ -7,7 +7,6 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import AutocastKwargs, InitProcessGroupKwargs
 from torch import Tensor, nn
-from torch.distributed.nn.functional import all_reduce
 
 from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.losses import Objective
@@ -62,6 +61,8 @@ class _SyncBatchNorm(nn.BatchNorm2d):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return super().forward(x)
+        from torch.distributed.nn.functional import all_reduce  # Some Jetson builds lack it.
+
         assert self.running_mean is not None and self.running_var is not None and self.momentum
         count = x[:, 0].numel() * torch.distributed.get_world_size()
         mean = all_reduce(x.float().sum((0, 2, 3))) / count

@@ -23,7 +23,7 @@ GOOD_CALLS = {"fails_at_once": 0, "fails_later": 3}
 
 class StandIn:
     backend = description = "stand-in"
-    batch_size, threshold = 1, 0.0
+    batch_size, threshold, warning = 1, 0.0, None
     label_set = LabelSet.from_names([*nyu40().names, *map(str, range(40, 255))])
     # Without a floor among the model's classes, no frames are turned to find the orientation.
     info = SimpleNamespace(label_set=LabelSet.from_names(["a", "b"]))

@@ -106,6 +106,8 @@ def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Diagnostic]:
         detail = f"{', '.join(waiting)} must wait for {topic}: {why}. Remap color/camera_info."
         yield Diagnostic("No calibration", detail, is_error=bool(blocked))
     yield from pipeline.stream.warnings
+    if pipeline.stream.segmenter.warning:
+        yield pipeline.stream.segmenter.warning
     if "mask" in names and not pipeline.stream.mask_ids:
         yield Diagnostic("Mask is empty", "no class is chosen. Set mask_classes.", is_error=False)
 

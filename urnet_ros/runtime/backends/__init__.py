@@ -3,9 +3,8 @@
 import importlib
 from importlib.util import find_spec
 
-import torch
-
 from urnet_ros.runtime.backends.base import Backend
+from urnet_ros.runtime.gpu import has_usable_gpu
 from urnet_ros.runtime.graph import ModelSource
 from urnet_ros.runtime.model_options import AUTO, ModelOptions
 
@@ -43,7 +42,7 @@ def _missing(name: str) -> list[str]:
 
 
 def _fastest(device: str) -> str:
-    if device.startswith("cuda") or (device == "auto" and torch.cuda.is_available()):
+    if device.startswith("cuda") or (device == "auto" and has_usable_gpu()):
         return "cuda"
     if device.startswith(("auto", "cpu", "gpu", "npu")) and not _missing("openvino"):
         return "openvino"

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from urnet_ros.runtime.backends.base import Backend, Program
+from urnet_ros.runtime.gpu import has_usable_gpu
 from urnet_ros.runtime.graph import FrameGraph, Shape
 
 
@@ -30,7 +31,7 @@ class TorchBackend(Backend):
 
     def choose_device(self, device: str) -> str:
         if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
+            device = "cuda" if has_usable_gpu() else "cpu"
         try:  # This runs a kernel: torch also sees GPUs that its build has no code for.
             torch.ones(1, device=device).item()
         except (RuntimeError, AssertionError, ImportError) as error:

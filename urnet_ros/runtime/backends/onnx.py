@@ -13,6 +13,7 @@ import torch
 from urnet_ros.runtime import compile_cache
 from urnet_ros.runtime.backends.base import Backend, Program
 from urnet_ros.runtime.convert import to_onnx
+from urnet_ros.runtime.gpu import has_usable_gpu
 from urnet_ros.runtime.graph import INPUTS, OUTPUTS, Shape
 
 # Official builds send usage events unless this is set before they load.
@@ -44,6 +45,11 @@ class OnnxBackend(Backend):
     def choose_device(self, device: str) -> str:
         available = onnxruntime.get_available_providers()
         if device == "auto":
+            if CUDA not in available and has_usable_gpu():
+                logger.warning(
+                    "warning: ONNX Runtime uses the CPU. For the GPU, uninstall onnxruntime, which "
+                    "hides onnxruntime-gpu, and install that."
+                )
             return "cuda" if CUDA in available else "cpu"
         if device != "cpu" and not (CUDA in available and re.fullmatch(r"cuda(:\d+)?", device)):
             raise ValueError(

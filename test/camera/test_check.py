@@ -9,7 +9,7 @@ from urnet_ros.camera.check import UnusableFrame, check
 from urnet_ros.camera.depth import to_metres
 
 COLOR = Calibration(64, 48, 61.3, 61.3, 32, 24)
-RGB = np.tile(np.linspace(30, 220, 64).astype(np.uint8)[:, None], (48, 1, 3))
+RGB = np.random.default_rng(0).integers(30, 220, (6, 8, 3), np.uint8).repeat(8, 0).repeat(8, 1)
 
 
 def depth(value=1500, size=(48, 64)):
@@ -120,3 +120,22 @@ def test_a_pose_that_cannot_be_right_is_refused(wrong, cause):
     setup = CameraSetup(COLOR, Calibration(64, 48, 40, 40, 32, 24), depth_to_color=wrong)
     with pytest.raises(UnusableFrame, match=f"Bad calibration.*{cause}"):
         check(RGB, depth(), setup)
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [
+        Calibration(64, 48, 21.6, 21.6, 32, 24, "", (-0.007, 0.043, -0.041, 0.0077), fisheye=True),
+        Calibration(64, 48, 40, 40, 32, 24, distortion=(-0.3, 0, 0, 0)),
+    ],
+)
+def test_pixels_beyond_the_lens_model_are_holes(lens):
+    checked = check(RGB, depth(), CameraSetup(lens)).depth
+    assert checked[0, 0] == 0 and checked[12:36, 16:48].all()
+    assert np.abs(lens.rays()).max() < 10
+
+
+def test_a_calibration_may_be_made_of_numpys_numbers_and_lists():
+    made = Calibration(*np.array([64, 48]), *np.float64([61, 62, 32, 24]), distortion=[0.0] * 5)
+    assert made == Calibration(64, 48, 61, 62, 32, 24, distortion=(0,) * 5)
+    assert made.rays()[0].dtype == np.float32

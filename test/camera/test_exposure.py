@@ -12,7 +12,19 @@ from urnet_ros.data.images import read_color
 
 SHAPE = (480, 640, 3)
 RANDOM = np.random.default_rng(0)
+ROWS, COLUMNS = np.mgrid[:480, :640, :1][:2]
+VIGNETTE = 1 - ((COLUMNS - 320) ** 2 + (ROWS - 240) ** 2) / 400**2
+
+
+def noisy(image):
+    return np.clip(image + RANDOM.normal(0, 2, SHAPE), 0, 255).astype(np.uint8)
+
+
 BLIND = {
+    "a light leak": noisy(4 + 25 * np.exp(-COLUMNS / 120)),
+    "a finger": noisy((40, 5, 5) + VIGNETTE * (50, 8, 5)),
+    "dark and uneven": noisy(3 + 8 * VIGNETTE),
+    "glare": noisy(235 + 25 * VIGNETTE),
     "covered": RANDOM.integers(0, 12, SHAPE, np.uint8),
     "covered, at high gain": RANDOM.integers(0, 200, SHAPE, np.uint8),
     "black": np.zeros(SHAPE, np.uint8),
@@ -44,7 +56,17 @@ def test_a_blank_wall_and_a_grey_camera_can_see(room):
     wall = RANDOM.normal(170, 2, SHAPE).astype(np.uint8)
     slanted = np.tile(1000 / np.linspace(0.8, 1.2, 640), (480, 1)).astype(np.uint16)
     assert check(wall, slanted, CameraSetup()).warning is None
+    assert assess_exposure(noisy(150 + 40 * VIGNETTE), slanted * 0).blind is None
     assert check(room[0][..., [1, 1, 1]], room[1], CameraSetup()).warning is None
+
+
+def test_tape_over_the_lens_is_no_wall_where_depth_shows_a_room(room):
+    assert assess_exposure(noisy(150 + 40 * VIGNETTE), room[1]).blind.all()
+
+
+def test_a_frame_without_depth_still_logs_why_it_is_unlabelled(reference, caplog):
+    CameraStream(reference)(BLIND["black"])
+    assert "Camera cannot see" in caplog.text
 
 
 def test_a_dim_room_gets_nearly_the_labels_of_a_bright_one(shipped, room):

@@ -27,6 +27,15 @@ def test_streams_that_share_a_segmenter_keep_their_own_thresholds(reference, mak
         CameraStream(reference, threads=1)
 
 
+def test_a_scene_does_not_change_when_the_caller_reuses_its_arrays(reference, make_frame):
+    rgb, depth = make_frame()
+    scene = CameraStream(reference)(rgb, depth)
+    expected = scene.overlay()
+    rgb[:], depth[:] = 0, 0
+    assert scene.frame.depth.any()
+    np.testing.assert_array_equal(scene.overlay(), expected)
+
+
 def test_points_need_a_calibration(reference, make_frame):
     rgb, depth = make_frame()
     with pytest.raises(ValueError, match="needs the colour camera's calibration"):

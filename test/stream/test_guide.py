@@ -71,8 +71,8 @@ def test_labels_go_on_with_one_warning_where_the_backbone_is_missing(
     stream = CameraStream(shipped)
     found = labels(stream, [(*room, n / 4) for n in range(6)])
     assert (found[-1, 440:, :400] == stream.classes.index("floor")).mean() > 0.9
-    assert [x.title for x in stream.warnings] == ["Guide is off"]
-    assert caplog.text.count("Guide is off") == 1
+    assert [x.title for x in stream.warnings] == ["Guide failed"]
+    assert caplog.text.count("Guide failed") == 1
     assert "dinov2-small/model.safetensors" in caplog.text
 
 

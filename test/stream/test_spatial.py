@@ -68,6 +68,7 @@ class View:
         noise = np.random.default_rng(0).normal(0, 0.001, depth.shape) * depth**2
         self.depth = (depth + noise).astype(np.float32)
         self.confidence = np.full(x.shape, 230, np.uint8)
+        self.rgb = np.zeros((*x.shape, 3), np.uint8)
 
     def placed(self, points):
         if isinstance(points, np.ndarray):
@@ -78,8 +79,9 @@ class View:
 def play(views, fps=10, rotation=0, **options):
     tracker = spatial.SpatialTracker(nyu40(), SpatialOptions(**options), rotation)
     for index, x in enumerate(views):
-        rgb = np.zeros((*x.depth.shape, 3), np.uint8)
-        frame = Frame(rgb, x.depth, x.camera, stamp=SECOND + index * SECOND // fps)
+        frame = Frame(
+            x.rgb, x.depth, x.camera, stamp=SECOND + (index * SECOND // fps if fps else 0)
+        )
         yield Scene(frame, Segmentation(x.labels, x.confidence), nyu40(), spatial=tracker)
 
 
@@ -352,7 +354,7 @@ def test_a_scene_that_no_one_asks_costs_nothing_and_is_not_kept(monkeypatch):
     frames = []
     for scene in play([View(*ROOM)] * 10):
         assert not scene.mask().any()
-        frames.append(weakref.ref(scene.frame))
+        frames.append(weakref.ref(scene.segmentation))
     gc.collect()
     assert [x() is not None for x in frames] == [False] * 7 + [True] * 3
     assert set(scene.spatial.diagnostics().values()) == {""}
@@ -416,3 +418,19 @@ def test_without_a_calibration_the_error_says_so():
     for ask in scene.ground, scene.drivable, scene.obstacles, scene.objects:
         with pytest.raises(ValueError, match="needs the colour camera's calibration"):
             ask()
+
+
+@pytest.mark.parametrize(("frames", "height"), [(4, 1.0), (30, 0.6)])
+def test_a_cut_carries_nothing_over_but_a_settled_ground(frames, height):
+    before, after = View(*ROOM, person()), View(floor(), wall(3.5), height=1.0)
+    before.rgb[:120], after.rgb[120:] = 200, 200
+    scene = last(*[before] * frames, after)
+    assert scene.ground().height == pytest.approx(height, abs=0.01)
+    assert not scene.objects()
+    assert scene.summary() == last(after).summary()
+
+
+def test_objects_leave_though_the_stamps_stand_still():
+    there, gone = View(*ROOM, person()), View(*ROOM)
+    counts = [len(x.objects()) for x in play([there] * 3 + [gone] * 10, fps=0)]
+    assert (counts[2], counts[-1]) == (1, 0)

@@ -14,6 +14,9 @@ ALIGNMENT_TOLERANCE = 0.01
 
 _RADIAL_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "brown_conrady", "")
 _FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
+_NUMBERS = {"width": int, "height": int, "fx": float, "fy": float, "cx": float, "cy": float}
+_WIDEST_RAY = 10.0  # its slope, at 84 degrees from the axis
+_MAX_RAY_ERROR = 1.0  # pixels
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Calibration:
     cropped: bool = False  # to a region of interest, so the centre may lie anywhere
 
     def __post_init__(self) -> None:
+        # NumPy's numbers and lists would change the rays' type, or not be hashable.
+        for name, kind in _NUMBERS.items():
+            object.__setattr__(self, name, kind(getattr(self, name)))
+        object.__setattr__(
+            self, "distortion", tuple(np.ravel(self.distortion).astype(float).tolist())
+        )
         fx, fy = self.fx, self.fy
         if not (np.isfinite([fx, fy, self.cx, self.cy]).all() and fx > 0 and fy > 0):
             raise ValueError(f"the camera info has focal lengths {fx:g} and {fy:g}: not calibrated")
@@ -86,7 +95,11 @@ class Calibration:
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
         """Give x/z and y/z of each pixel through the lens model: float32, HxW and read-only."""
-        return _rays(self)
+        return _rays(self)[:2]
+
+    def pixels_without_ray(self) -> np.ndarray | None:
+        """Mark the pixels, if any, that lie beyond what the lens model describes."""
+        return _rays(self)[2]
 
     def __str__(self) -> str:
         centre = f"({self.cx:.0f}, {self.cy:.0f})"
@@ -94,22 +107,34 @@ class Calibration:
 
 
 @lru_cache(8)
-def _rays(camera: Calibration) -> tuple[np.ndarray, np.ndarray]:
+def _rays(camera: Calibration) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     shape = camera.height, camera.width
     u, v = np.arange(camera.width, dtype=np.float32), np.arange(camera.height, dtype=np.float32)
     if not (camera.fisheye or any(camera.distortion)):
         x, y = (u - np.float32(camera.cx)) / camera.fx, (v - np.float32(camera.cy)) / camera.fy
-        return np.broadcast_to(x, shape), np.broadcast_to(y[:, None], shape)
+        return np.broadcast_to(x, shape), np.broadcast_to(y[:, None], shape), None
     pixels = np.dstack(np.meshgrid(u, v)).reshape(-1, 1, 2)
     coefficients = np.array((*camera.distortion, *[0.0] * 14))
     if camera.fisheye:
         flat = cv2.fisheye.undistortPoints(pixels, camera.matrix, coefficients[:4])
+        back = cv2.fisheye.distortPoints(flat, camera.matrix, coefficients[:4])
     else:  # OpenCV's default of five iterations leaves centimetres in a wide lens's corners.
         until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01
         undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # 4, and 5
         flat = undistort(pixels, camera.matrix, coefficients[:14], R=None, P=None, criteria=until)
+        back = np.concatenate(
+            [_project(x, camera, coefficients[:14]) for x in np.array_split(flat, camera.height)]
+        )
+    is_lost = ~((np.abs(back - pixels) < _MAX_RAY_ERROR) & (np.abs(flat) < _WIDEST_RAY)).all(2)
+    flat[is_lost] = 0
     x, y = (np.broadcast_to(plane, shape) for plane in cv2.split(flat.reshape(*shape, 2)))
-    return x, y
+    return x, y, is_lost.reshape(shape) if is_lost.any() else None
+
+
+def _project(rays: np.ndarray, camera: Calibration, coefficients: np.ndarray) -> np.ndarray:
+    """For a few rays at a time: OpenCV also gives each one's large Jacobian."""
+    points, origin = cv2.convertPointsToHomogeneous(rays), np.zeros(3)
+    return cv2.projectPoints(points, origin, origin, camera.matrix, coefficients)[0]
 
 
 def calibration_error(camera: Calibration) -> str | None:

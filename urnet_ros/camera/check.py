@@ -20,6 +20,8 @@ from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import Pair, stamp_of
 from urnet_ros.camera.registration import Registration
 
+BAD_CALIBRATION, MOSTLY_HOLES = "Bad calibration", "Depth is mostly holes"
+
 _MIN_VALID_DEPTH = 0.05
 _ASPECT_TOLERANCE = 0.01
 
@@ -48,8 +50,8 @@ def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
     color_camera, depth_camera = _scaled_to(setup.color, rgb), _scaled_to(setup.depth, depth)
     if reason := _calibration_error(setup, color_camera, rgb):
         if setup.depth_to_color is not None:  # Depth needs registering, and cannot be.
-            raise UnusableFrame("Bad calibration", reason)
-        warning = Diagnostic("Bad calibration", f"{reason} It is not used.", is_error=False)
+            raise UnusableFrame(BAD_CALIBRATION, reason)
+        warning = Diagnostic(BAD_CALIBRATION, f"{reason} It is not used.", is_error=False)
         color_camera, depth_camera = (
             x if x and not calibration_error(x) else None for x in (color_camera, depth_camera)
         )
@@ -66,12 +68,13 @@ def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
         depth, alignment = _aligned(depth, rgb, color_camera, depth_camera, setup.depth_to_color)
     except (ValueError, cv2.error) as error:
         raise UnusableFrame("Unaligned depth", f"{error}. {setup.remedies.alignment}") from None
+    depth = _within_lens_model(depth, color_camera)
     valid = float(has_reading(depth[::8, ::8]).mean())
-    if valid < _MIN_VALID_DEPTH:
+    if valid < _MIN_VALID_DEPTH and not warning:
         detail = (
             f"only {valid:.0%} of the pixels have a reading. Is the camera covered or too near?"
         )
-        warning = Diagnostic("Depth is mostly holes", detail, is_error=False)
+        warning = Diagnostic(MOSTLY_HOLES, detail, is_error=False)
     exposure = assess_exposure(rgb, depth)
     if exposure.blind is not None:
         detail = f"{exposure.reason}, so it is unlabelled. Is the lens covered, or the light off?"
@@ -152,6 +155,12 @@ def _scaled_to(calibration: Calibration | None, image: np.ndarray) -> Calibratio
     return calibration.resized(width, height) if abs(stretch - 1) < _ASPECT_TOLERANCE else None
 
 
+def _within_lens_model(depth: np.ndarray, camera: Calibration | None) -> np.ndarray:
+    """Make holes of the pixels whose direction is not known, as in a very wide lens's corners."""
+    lost = camera.pixels_without_ray() if camera else None
+    return depth if lost is None else np.where(lost, depth.dtype.type(0), depth)
+
+
 def _aligned(
     depth: np.ndarray,
     rgb: np.ndarray,
@@ -162,7 +171,8 @@ def _aligned(
     """Put depth on the colour image's pixels, and say what that took."""
     if color_camera and depth_camera:
         if pose is not None:
-            return _registration(color_camera, depth_camera, tuple(pose.flat))(depth), "registered"
+            register = _registration(color_camera, depth_camera, tuple(pose.flat))
+            return register(_within_lens_model(depth, depth_camera)), "registered"
         if reason := misalignment(color_camera, depth_camera):
             raise ValueError(reason)
         if depth.shape != rgb.shape[:2]:  # one view at two resolutions

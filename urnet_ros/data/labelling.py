@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from urnet_ros.camera.check import BAD_CALIBRATION
 from urnet_ros.data.bags.metadata import METADATA, PORTABLE_VERSION
 from urnet_ros.data.file_matching import find_folder
 from urnet_ros.data.image_writers import write_images, write_video
@@ -61,12 +62,16 @@ class Destination:
         """Refuse what cannot be written from this recording."""
         known = [x.name for x in OUTPUTS if x.pixels or self.format == "bag"]
         if set(self.outputs) - set(known):
-            raise ValueError(f"the outputs are {list(self.outputs)}; expected some of {known}")
+            hint = "" if self.format == "bag" else ". Clouds and other messages need --format bag"
+            raise ValueError(
+                f"the outputs are {list(self.outputs)}; expected some of {known}{hint}"
+            )
+        if self.format == "video" and set(self.chosen or ()) - {"overlay"}:
+            raise ValueError("a video shows the overlay; other --outputs need images or a bag")
         uncalibrated = [x.name for x in OUTPUTS if x.needs_calibration and x.name in self.outputs]
         if uncalibrated and not recording.calibration:
-            raise ValueError(
-                f"'{uncalibrated[0]}' needs the colour camera's calibration; none was found"
-            )
+            why = recording.warnings.get(BAD_CALIBRATION, "none was found")
+            raise ValueError(f"'{uncalibrated[0]}' needs the colour camera's calibration; {why}")
         if self.keep_input and not (self.format == "bag" and recording.bag):
             raise ValueError("--keep-input needs a bag as the input and as the output")
         if self.format == "video" and self.path.suffix.lower() != ".mp4":

@@ -99,6 +99,8 @@ class Recording(ABC):
         for frame in map(_attempt, islice(loaders, None if self.options.skip_bad_frames else 1)):
             if isinstance(frame, Frame):
                 self.calibration, self.alignment = frame.calibration, frame.alignment
+                if frame.warning:
+                    self.warnings[frame.warning.title] = frame.warning
                 self.size = frame.rgb.shape[0], frame.rgb.shape[1]
                 return
             error = frame

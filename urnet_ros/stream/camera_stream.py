@@ -15,7 +15,7 @@ import numpy as np
 
 from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.camera_setup import CameraSetup
-from urnet_ros.camera.check import check, validate_arrays
+from urnet_ros.camera.check import MOSTLY_HOLES, check, validate_arrays
 from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
 from urnet_ros.camera.pairing import SECOND
@@ -137,13 +137,15 @@ class CameraStream:
         """Check and label arrays such as `Segmenter` takes. `stamp` is in seconds; None is now."""
         validate_arrays(rgb, depth)
         has_depth = depth is not None
-        depth = np.zeros(rgb.shape[:2], np.uint16) if depth is None else depth
-        frame = check(rgb, depth, CameraSetup(calibration or self.calibration))
+        depth = np.zeros(rgb.shape[:2], np.uint16) if depth is None else depth.copy()
+        # Copies, because a scene reads its frame later, when the caller may have reused the arrays.
+        frame = check(rgb.copy(), depth, CameraSetup(calibration or self.calibration))
         nanoseconds = time.monotonic_ns() if stamp is None else round(stamp * SECOND)
         frame = replace(frame, stamp=nanoseconds)
         scene = self.label_one(frame)
         self.inspect(frame)
-        self._log([frame.warning] if has_depth else [])
+        is_expected = not has_depth and frame.warning and frame.warning.title == MOSTLY_HOLES
+        self._log([] if is_expected else [frame.warning])
         return scene
 
     def label(self, frames: Iterable[Frame]) -> Iterator[Scene]:
@@ -183,7 +185,7 @@ class CameraStream:
     def warnings(self) -> list[Diagnostic]:
         """Why the labels are poorer than they could be."""
         parts = *self._checks, self.guide, self.spatial
-        return [part.warning for part in parts if part and part.warning]
+        return [warning for part in parts if part and (warning := part.warning)]
 
     def prepared(self, frame: Frame) -> Frame:
         """A frame as the networks need it: upright, and brightened if it is dim."""

@@ -17,7 +17,7 @@ from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
 
 _WIDTH = 160
-_REACH = 12  # pixels by which depth's edges are moved to see what chance gives
+_SHIFT = 12  # pixels by which depth's edges are moved to see what chance gives
 _MIN_EDGE_PIXELS = 100
 _NOISE = 1.0  # the least strength that counts: a rendered image has none between its edges
 # Of `edge_agreement`. Aligned frames give about 1.6, and unrelated ones about 1.05.
@@ -105,7 +105,7 @@ def edge_agreement(color: np.ndarray, metres: np.ndarray) -> float:
     dx, dy = (gradient * known / 8 for gradient in _gradients(np.log(filled)))
     steepness = np.hypot(dx, dy)
     is_edge = (steepness > 0.04) & (steepness > 1.5 * cv2.blur(steepness, (9, 9)))
-    y, x = (index + _REACH for index in np.nonzero(is_edge[_REACH:-_REACH, _REACH:-_REACH]))
+    y, x = (index + _SHIFT for index in np.nonzero(is_edge[_SHIFT:-_SHIFT, _SHIFT:-_SHIFT]))
     if len(y) < _MIN_EDGE_PIXELS:
         return math.nan
     y, x = (index[:: len(index) // 400 + 1] for index in (y, x))
@@ -118,7 +118,7 @@ def edge_agreement(color: np.ndarray, metres: np.ndarray) -> float:
         red, green, blue = np.abs(color_x[at] * normal_x + color_y[at] * normal_y).T
         return np.sqrt(np.maximum(np.maximum(red, green), blue)).mean(0)
 
-    by_chance = strengths((-_REACH, -_REACH // 2, _REACH // 2, _REACH)).mean()
+    by_chance = strengths((-_SHIFT, -_SHIFT // 2, _SHIFT // 2, _SHIFT)).mean()
     return float(max(strengths((-1, 0, 1)).max(), _NOISE) / max(by_chance, _NOISE))
 
 

@@ -30,9 +30,9 @@ _SEPARATION = 0.035  # between levels
 class Level(NamedTuple):
     """A patch of flat floor."""
 
-    drop: float  # metres below the camera
+    below_camera: float  # metres
     centre: np.ndarray
-    reach: float  # radians from straight down to its near edge
+    near_angle: float  # radians from straight down to its near edge
 
 
 def find_levels(samples: Samples, guess: np.ndarray | None) -> tuple[np.ndarray, list[Level]]:
@@ -71,9 +71,9 @@ def _refined(up: np.ndarray, groups: list[np.ndarray], walls: Walls) -> np.ndarr
 
 def _level(points: np.ndarray, up: np.ndarray) -> Level:
     centre = points.sum(1) / points.shape[1]
-    drop = -float(up @ centre)
+    below = -float(up @ centre)
     squared = np.partition((points * points).sum(0), _MIN_POINTS // 3)[_MIN_POINTS // 3]
-    return Level(drop, centre, math.acos(min(abs(drop) / squared**0.5, 1)))
+    return Level(below, centre, math.acos(min(abs(below) / squared**0.5, 1)))
 
 
 def _best_normal(points: np.ndarray, walls: Walls, guess: np.ndarray | None) -> np.ndarray:
@@ -91,9 +91,9 @@ def _sharpness(normals: np.ndarray, points: np.ndarray) -> np.ndarray:
 
     Near points weigh more: they are less noisy, and a reflection always reads far.
     """
-    drops = np.clip(-normals @ points, *_HEIGHTS) * (1 / _HEIGHTS[0])
+    distances = np.clip(-normals @ points, *_HEIGHTS) * (1 / _HEIGHTS[0])
     size = int(math.log(_HEIGHTS[1] / _HEIGHTS[0]) / _RELATIVE_BIN) + 2
-    bins = (np.log(drops) * (1 / _RELATIVE_BIN)).astype(np.intp)
+    bins = (np.log(distances) * (1 / _RELATIVE_BIN)).astype(np.intp)
     bins += size * np.arange(len(normals))[:, None]
     weights = np.tile(1 / points[2], len(normals))
     counts = np.bincount(bins.ravel(), weights, size * len(normals)).reshape(-1, size)
@@ -114,14 +114,16 @@ def _is_not_reflection(samples: Samples, chosen: np.ndarray, up: np.ndarray) -> 
         is_flat &= (2 * np.square(up @ chords) <= (chords * chords).sum(0)) | (neighbours[2] == 0)
     if np.count_nonzero(is_flat) > len(chosen) / 3:
         return is_flat
-    drops = -up @ points
-    return drops < np.sort(drops)[len(drops) // 10] + 2 * _THICKNESS
+    distances = -up @ points
+    return distances < np.sort(distances)[len(distances) // 10] + 2 * _THICKNESS
 
 
 def _groups(points: np.ndarray, up: np.ndarray) -> list[np.ndarray]:
     """Give the points of each peak in the heights, the largest first."""
-    drops = -up @ points
-    bins = (drops[(drops > _HEIGHTS[0]) & (drops < _HEIGHTS[1])] * (1 / _BIN)).astype(np.intp)
+    distances = -up @ points
+    bins = (distances[(distances > _HEIGHTS[0]) & (distances < _HEIGHTS[1])] * (1 / _BIN)).astype(
+        np.intp
+    )
     counts = np.convolve(np.bincount(bins, minlength=3), [1, 1, 1], "same")
     is_peak = counts >= _MIN_POINTS
     for shift in 1, 2:
@@ -132,10 +134,10 @@ def _groups(points: np.ndarray, up: np.ndarray) -> list[np.ndarray]:
     for peak in sorted(np.flatnonzero(is_peak).tolist(), key=lambda x: -counts[x])[
         : 2 * _MAX_LEVELS
     ]:
-        drop = float(drops[np.abs(drops - (peak + 0.5) * _BIN) < _THICKNESS].mean())
-        if len(groups) < _MAX_LEVELS and all(abs(drop - x) > _SEPARATION for x in taken):
-            inside = np.flatnonzero(np.abs(drops - drop) < _THICKNESS)
+        below = float(distances[np.abs(distances - (peak + 0.5) * _BIN) < _THICKNESS].mean())
+        if len(groups) < _MAX_LEVELS and all(abs(below - x) > _SEPARATION for x in taken):
+            inside = np.flatnonzero(np.abs(distances - below) < _THICKNESS)
             if len(inside) >= _MIN_POINTS:
                 groups.append(points.take(inside, 1))
-                taken.append(drop)
+                taken.append(below)
     return groups

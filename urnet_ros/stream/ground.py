@@ -16,7 +16,7 @@ _SAME_HEIGHT = 0.03  # metres between two frames' measures of one level
 _PARALLEL = math.cos(math.radians(5))
 _LARGEST_TURN = math.cos(math.radians(20))  # between two frames
 _LARGEST_SWAY = math.cos(math.radians(10))
-_SAME_REACH = math.radians(0.5)  # of two levels that begin as near, the larger is the robot's
+_SAME_ANGLE = math.radians(0.5)  # of two levels that begin as near, the larger is the robot's
 _ENOUGH_FLOOR = 0.02  # of the image; a smaller patch may be a mislabelled table top
 # In seconds:
 _TILTED_FOR = 0.5
@@ -87,6 +87,11 @@ class GroundTracker:
         self._trust = 0.0  # seconds for which the nearest floor has been the ground
         self._doubt = 0.0  # seconds for which it has not, without a break
 
+    def on_cut(self) -> None:
+        """Start afresh, unless the ground has settled: a robot may turn fast beside a drop."""
+        if self._trust < _SETTLED:
+            self._ground, self._trust, self._doubt = None, 0.0, 0.0
+
     def update(self, samples: Samples) -> Ground | None:
         """Take the next frame. Where it shows no floor, the ground stays as it was."""
         old, stamp = self._ground, samples.frame.stamp
@@ -94,8 +99,8 @@ class GroundTracker:
         up, levels = find_levels(samples, np.array(old.up) if old else None)
         if not levels:
             return old
-        reach = min(level.reach for level in levels) + _SAME_REACH
-        chosen = nearest = next(level for level in levels if level.reach <= reach)
+        near_angle = min(level.near_angle for level in levels) + _SAME_ANGLE
+        chosen = nearest = next(level for level in levels if level.near_angle <= near_angle)
         if old:
             same = _same_level(old, self._usual_height, up, levels)
             if same is nearest:
@@ -109,9 +114,9 @@ class GroundTracker:
             else:
                 return _swayed(old, up)
         weight = elapsed / (self._trust + elapsed) if self._trust else 1
-        self._usual_height += weight * (chosen.drop - self._usual_height)
+        self._usual_height += weight * (chosen.below_camera - self._usual_height)
         x, y, z = up.tolist()
-        self._ground = Ground((x, y, z), chosen.drop)
+        self._ground = Ground((x, y, z), chosen.below_camera)
         return self._ground
 
     def _gives_way(
@@ -121,7 +126,9 @@ class GroundTracker:
         self._doubt += elapsed
         if not is_in_view and up @ old.up < _PARALLEL:  # the camera was moved, or it is a ramp
             return self._doubt > _TILTED_FOR + self._trust / 20
-        if nearest.drop < old.height:  # the start may have been on a reflection, or over an edge
+        if (
+            nearest.below_camera < old.height
+        ):  # the start may have been on a reflection, or over an edge
             return self._doubt > self._trust
         if not is_in_view and self._trust >= _SETTLED:
             self._doubt = 0.0  # the robot looks over an edge, for however long
@@ -139,7 +146,7 @@ def _same_level(old: Ground, usual: float, up: np.ndarray, levels: list[Level]) 
 
     The usual distance comes first, so that noise cannot carry the ground up a low step.
     """
-    gaps = [[abs(x.drop - height) for x in levels] for height in (usual, old.height)]
+    gaps = [[abs(x.below_camera - height) for x in levels] for height in (usual, old.height)]
     if up @ old.up > _PARALLEL:
         gaps.append([abs(float(x.centre @ old.up) + old.height) for x in levels])
     elif up @ old.up < _LARGEST_TURN:

@@ -128,7 +128,7 @@ class Guide:
                 "accurate. Set guide to none to do without one."
             )
             self.warning, self.description = (
-                Diagnostic("Guide is off", detail, False),
+                Diagnostic("Guide failed", detail, False),
                 f"{self.model} (failed)",
             )
 

@@ -121,7 +121,7 @@ def _is_background(pieces: np.ndarray, labels: np.ndarray, depth: np.ndarray) ->
     Labels are coarser than depth, so the wall between a chair's legs is labelled chair.
     """
     square = np.ones((3, 3), np.uint8)
-    depth = np.where(depth > 0, depth, cv2.dilate(depth, square))  # shadows are of the far side
+    depth = np.where(depth > 0, depth, cv2.dilate(depth, square))  # a hole takes the farther side
     jump = _jump(depth)
     in_front = cv2.dilate(depth, square) - depth > 2 * jump
     behind, near = np.zeros_like(in_front), np.where(pieces > 0, depth + jump, np.float32(np.inf))
@@ -142,7 +142,7 @@ def _part_people(
     """
     for piece in np.flatnonzero(np.bincount(people)[1:] >= 10 * _MIN_PIECE) + 1:
         at = np.flatnonzero(people == piece)
-        # Columns of the image, as wide as they are at the piece's depth: a lap adds no width.
+        # Measured at the piece's mean depth, so that near parts such as knees add no width.
         across = side[at] / depth[at] * depth[at].mean()
         across -= across.min()
         if not _WIDTH < across.max() < _LONGEST_ROW:

@@ -15,6 +15,9 @@ class NearestTracker:
     """Holds the frame before's distances."""
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._before: np.ndarray | None = None
 
     def update(self, samples: Samples) -> np.ndarray:

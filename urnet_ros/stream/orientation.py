@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from urnet_ros.runtime.segmenter import Segmenter
 
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_SLOPE_WEIGHT = 0.05
-# By how much a rotation must beat another, on one view and on four or more. On real upright
-# frames, a wrong one wins by 0.09 at most.
-_VIEWS, _MARGINS = (1, 4), (0.1, 0.05)
+# For each further quarter turn: the weight of depth's slope, and by how much that turn must win on
+# one view. A side wall looks like a floor seen sideways, so there the slope counts less.
+_SLOPE_WEIGHTS, _MARGINS = np.array([0.05, 0.15, 0.05]), np.array([0.1, 0.06, 0.1])
+_VIEWS, _MARGIN_FACTORS = (1, 4), (1, 0.5)
+_MIN_CLASSES = 5  # with fewer, the network is sure of any image
 _SAME_VIEW = 20  # mean change of colour, of 255
 _LONGEST_WAIT = 300  # frames between two probes
 
@@ -37,13 +38,15 @@ class OrientationCheck:
     def __init__(self, segmenter: "Segmenter", rotation: int, live: bool) -> None:
         self.warning: Diagnostic | None = None
         self._segmenter, self._rotation, self._live = segmenter, rotation, live
-        self._scores: list[list[float]] = []  # of each view, for each further quarter turn
+        self._scores: list[list[tuple[float, float]]] = []  # by view and turn: confidence, slope
         self._view: np.ndarray | None = None
         self._interval = 4  # frames
         self._probe: Iterator[None] = iter(())
         self._frames_to_wait: float = 0
-        if not {"floor", "wall"} <= set(segmenter.info.label_set.names):
-            self._frames_to_wait = np.inf  # It may be a model for a camera that looks down.
+        # A model with no floor and wall may be for a camera that looks down.
+        knows_rooms = {"floor", "wall"} <= set(segmenter.info.label_set.names)
+        if not knows_rooms or len(segmenter.label_set.names) < _MIN_CLASSES:
+            self._frames_to_wait = np.inf
 
     def add(self, frame: Frame) -> None:
         """Take a frame that has been turned as was said. Live, this costs one call at most."""
@@ -59,7 +62,7 @@ class OrientationCheck:
     def _run_probe(self, rgb: np.ndarray, depth: np.ndarray) -> Iterator[None]:
         # Stretched to the model's own size, so that no rotation has more pixels than another.
         size = self._segmenter.input_size
-        scores: list[float] = []
+        scores: list[tuple[float, float]] = []
         rgb = cv2.resize(rgb, (size[0], size[0]), interpolation=cv2.INTER_AREA)
         depth = to_metres(cv2.resize(depth, rgb.shape[:2], interpolation=cv2.INTER_NEAREST))
         view = cv2.resize(rgb, (32, 32), interpolation=cv2.INTER_AREA)
@@ -74,17 +77,20 @@ class OrientationCheck:
                 rotated(depth, degrees), size[::-1], interpolation=cv2.INTER_NEAREST
             )
             confidence = self._segmenter(color, metres).confidence.mean() / 255
-            scores.append(confidence + _SLOPE_WEIGHT * _recedes_upwards(metres))
+            scores.append((confidence, _recedes_upwards(metres)))
         self._scores.append(scores)
         self._judge()
 
     def _judge(self) -> None:
         means = np.mean(self._scores[-5:], axis=0)
-        best, margin = int(means[1:].argmax()) + 1, np.interp(len(self._scores), _VIEWS, _MARGINS)
-        if means[0] - means[best] > margin:
+        confidence, slope = (means[1:] - means[0]).T
+        gains = confidence + _SLOPE_WEIGHTS * slope
+        margins = _MARGINS * np.interp(len(self._scores), _VIEWS, _MARGIN_FACTORS)
+        if (gains < -margins).all():
             self._frames_to_wait = np.inf
+        best = int((confidence + _SLOPE_WEIGHTS.max() * slope).argmax()) + 1
         self.warning = None
-        if means[best] - means[0] > margin:
+        if gains[best - 1] > margins[best - 1]:
             how = "upside down" if best == 2 else "sideways"
             detail = (
                 f"the image looks {how}, so labels will be poor. "

@@ -6,6 +6,7 @@ frame at most once, and in order, because it first takes the earlier frames that
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from threading import RLock
@@ -16,8 +17,10 @@ import numpy as np
 
 from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
+from urnet_ros.camera.pairing import SECOND
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.labels.segmentation import Segmentation
+from urnet_ros.stream.cuts import CutDetector
 from urnet_ros.stream.drivable import drivable_mask
 from urnet_ros.stream.ground import MOUNTING, Ground, GroundTracker
 from urnet_ros.stream.nearest import NearestTracker
@@ -28,6 +31,7 @@ from urnet_ros.stream.tracks import CONFIRMING_FRAMES, ObjectTracker, TrackedObj
 
 T = TypeVar("T")
 
+_USUAL_STEP = SECOND // 30  # counts as passed between two frames of one stamp
 _PATIENCE = 30  # frames without a ground before that is a warning
 _STALE = 30  # frames that no one asked about, after which diagnostics drop the ground
 
@@ -45,13 +49,17 @@ class SpatialTracker:
 
     def reset(self) -> None:
         """Forget all earlier frames. Their scenes can still be asked."""
-        self._history = _History(self._ids)
+        self._history, self._cuts = _History(self._ids), CutDetector()
+        self._stamp = self._clock = 0
         self._recent: deque[SpatialFrame] = deque(maxlen=CONFIRMING_FRAMES)
 
     def add(self, frame: Frame, result: Segmentation) -> "SpatialFrame":
-        """Note the next frame. Nothing is computed, and only the last few frames are kept."""
+        """Note the next frame. Little is computed, and only the last few frames are kept."""
         history = self._history
         history.frames += 1
+        history.cuts += self._cuts.is_cut(frame)
+        self._clock += frame.stamp - self._stamp or _USUAL_STEP
+        self._stamp, frame = frame.stamp, replace(frame, stamp=self._clock)
         added = SpatialFrame(history, frame, result, self.label_set, self.options, self.rotation)
         self._recent.append(added)  # so that no one wrong frame counts, whenever asking begins
         history.nearest.expect(added)
@@ -99,6 +107,7 @@ class SpatialFrame:
     ) -> None:
         self._history, self._frame, self._result, self._rotation = history, frame, result, rotation
         self.number, self._label_set, self.options = history.frames, label_set, options
+        self.cuts = history.cuts  # before this frame
 
     @cached_property
     def samples(self) -> Samples:
@@ -128,8 +137,8 @@ class SpatialFrame:
 class _InOrder(Generic[T]):
     """Runs a tracker's update on frames in their order, and keeps each result with its frame."""
 
-    def __init__(self, update: Callable[[SpatialFrame], T]) -> None:
-        self._update, self._lock = update, RLock()
+    def __init__(self, update: Callable[[SpatialFrame], T], on_cut: Callable[[], None]) -> None:
+        self._update, self._on_cut, self._cuts, self._lock = update, on_cut, 0, RLock()
         self._waiting: WeakValueDictionary[int, SpatialFrame] = WeakValueDictionary()
         self._results: WeakKeyDictionary[SpatialFrame, T] = WeakKeyDictionary()
         self.latest: tuple[int, T | None] = 0, None  # with its frame's number
@@ -142,6 +151,9 @@ class _InOrder(Generic[T]):
         with self._lock:
             while frame not in self._results:
                 first = next(iter(self._waiting.values()))
+                if first.cuts != self._cuts:
+                    self._cuts = first.cuts
+                    self._on_cut()
                 self._results[first] = result = self._update(first)
                 self.latest = first.number, result
                 del self._waiting[first.number]
@@ -153,10 +165,10 @@ class _History:
 
     def __init__(self, ids: Iterator[int]) -> None:
         ground, objects, nearest = GroundTracker(), ObjectTracker(ids), NearestTracker()
-        self.frames = 0
+        self.frames = self.cuts = 0
         self.last_without_ground = 0  # of the frames whose terrain was asked for
-        self.ground = _InOrder(lambda x: ground.update(x.samples))
+        self.ground = _InOrder(lambda x: ground.update(x.samples), ground.on_cut)
         self.objects = _InOrder(
-            lambda x: objects.update(x.samples, x.ground(), x.options.object_score)
+            lambda x: objects.update(x.samples, x.ground(), x.options.object_score), objects.reset
         )
-        self.nearest = _InOrder(lambda x: nearest.update(x.samples))
+        self.nearest = _InOrder(lambda x: nearest.update(x.samples), nearest.reset)

@@ -33,12 +33,12 @@ class Terrain:
     def obstacles(self) -> np.ndarray:
         """Give one `POINT` for each occupied cell."""
         indices, xyz = self._occupied
-        reach = self.options.obstacle_range
+        radius = self.options.obstacle_range
         if self.ground:
             layers = self.ground.heights(xyz) * (1 / _LAYER)
-            cells = [*((self._along_ground(xyz) + reach) * (1 / _CELL)), layers]
+            cells = [*((self._along_ground(xyz) + radius) * (1 / _CELL)), layers]
         else:
-            cells = list((xyz + reach) * (0.5 / _CELL))
+            cells = list((xyz + radius) * (0.5 / _CELL))
         kept = _one_in_each(np.array(cells, np.int32))
         return self.samples.cloud(indices[kept], xyz.take(kept, 1))
 
@@ -52,7 +52,7 @@ class Terrain:
         direction, distance = self._polar(self._crossings(seen), _SECTORS)
         limits = np.full(_SECTORS + 1, np.inf, np.float32)
         np.minimum.at(limits, direction[in_patch], distance[in_patch])
-        # A level goes on, while beyond a patch of noise the ground does.
+        # Beyond a real edge the floor stays off the ground; beyond a patch of noise it returns.
         is_beyond = distance >= limits[direction]
         is_off = np.abs(self._heights.take(seen)) > self.options.obstacle_height
         off, all_beyond = (
@@ -138,7 +138,7 @@ class Terrain:
         patches[box] &= highest - lowest < allowed
         patches = _count(patches, 3) >= 5
         if (lower := np.sort(heights[patches & (heights < 0)])).size:
-            # Gloss also bends the floor down, but then more of it lies half way.
+            # A glossy floor reads low too, but gradually: it has many samples at half the depth.
             level, floor = lower[len(lower) // 2], heights[samples.is_floor]
             at, half_way = (np.count_nonzero(np.abs(floor - x) < 0.01) for x in (level, level / 2))
             if half_way > at:

@@ -52,7 +52,11 @@ class ObjectTracker:
     """
 
     def __init__(self, ids: Iterator[int]) -> None:
-        self._ids, self._frames, self._stamp = ids, 0, 0
+        self._ids = ids
+        self.reset()
+
+    def reset(self) -> None:
+        self._frames = self._stamp = 0
         self._tracks: list[_Track] = []
 
     def update(

@@ -115,6 +115,20 @@ def test_a_path_that_sqlite_would_read_as_a_uri(recorder, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"bag", "run #2"}
 
 
+@pytest.mark.parametrize(
+    ("name", "format", "output", "words"),
+    [
+        ("out", "bag", "points", "focal lengths are too short"),
+        ("out", "images", "objects", "need --format bag"),
+        ("out.mp4", "video", "mask", "a video shows the overlay"),
+    ],
+)
+def test_an_output_that_cannot_be_written_says_why(recorder, tmp_path, name, format, output, words):
+    source = recorder().color().depth().info("/cam/color/camera_info", focal=1.0).save()
+    with pytest.raises(ValueError, match=words):
+        label(source, tmp_path / name, format, chosen=[output])
+
+
 def test_images_and_video(recorder, tmp_path):
     source = recorder().color().depth().save()
     label(source, tmp_path / "out", "images")

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from urnet_ros.camera.check import BAD_CALIBRATION, MOSTLY_HOLES
 from urnet_ros.camera.pairing import SECOND, Pairer
 from urnet_ros.ros.node.diagnosis import PublisherInfo, TopicStatus, diagnose
 
@@ -63,7 +64,7 @@ def test_the_troubleshooting_page_has_every_title():
     titles = set(re.findall(r'(?:Diagnostic|UnusableFrame)\(\s*"([^"]+)"', source))
     headings = re.findall(r"^#+ (.+)$", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
     assert "No publisher" in titles
-    assert titles <= set(headings)
+    assert titles | {BAD_CALIBRATION, MOSTLY_HOLES} <= set(headings)
 
 
 def test_a_driver_that_has_just_started_is_given_time_for_its_first_frame():

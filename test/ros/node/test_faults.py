@@ -96,7 +96,7 @@ def test_a_covered_camera_is_unlabelled_until_it_sees_again(start):
     send = rig.stream(lambda n, t: (image(rgb, "rgb8", t), depth(n, t)))
     assert rig.says("Camera cannot see", send).level == DiagnosticStatus.ERROR
     assert set(rig.until(lambda: labels, send)[-1].data) == {255}
-    rgb[:] = np.linspace(40, 230, 64)[:, None]
+    rgb[:24], rgb[24:] = 60, 200
     rig.until(lambda: "Recovered" in rig.log, send)
     assert 255 not in labels[-1].data
 

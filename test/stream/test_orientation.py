@@ -31,3 +31,9 @@ def test_a_wrong_rotation_is_noticed_and_the_right_one_suggested(shipped, room, 
 def test_another_angle_is_refused(reference):
     with pytest.raises(ValueError, match="rotation.*0, 90, 180"):
         CameraStream(reference, rotation=45)
+
+
+def test_one_grey_view_is_no_evidence(shipped, room):
+    stream = CameraStream(shipped, guide="none")
+    stream(*mounted((room[0][..., [1, 1, 1]], room[1]), 180), 0)
+    assert not stream.warnings

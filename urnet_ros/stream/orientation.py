@@ -18,6 +18,7 @@ _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_C
 # one view. A side wall looks like a floor seen sideways, so there the slope counts less.
 _SLOPE_WEIGHTS, _MARGINS = np.array([0.05, 0.15, 0.05]), np.array([0.1, 0.06, 0.1])
 _VIEWS, _MARGIN_FACTORS = (1, 4), (1, 0.5)
+_MIN_VALID_DEPTH = 0.3  # With less, or in grey, one view misleads too often.
 _MIN_CLASSES = 5  # with fewer, the network is sure of any image
 _SAME_VIEW = 20  # mean change of colour, of 255
 _LONGEST_WAIT = 300  # frames between two probes
@@ -79,7 +80,9 @@ class OrientationCheck:
             confidence = self._segmenter(color, metres).confidence.mean() / 255
             scores.append((confidence, _recedes_upwards(metres)))
         self._scores.append(scores)
-        self._judge()
+        is_poor = not np.ptp(view, axis=2).any() or np.mean(depth > 0) < _MIN_VALID_DEPTH
+        if not is_poor or len(self._scores) >= _VIEWS[1]:
+            self._judge()
 
     def _judge(self) -> None:
         means = np.mean(self._scores[-5:], axis=0)

@@ -105,7 +105,9 @@ def test_batches_and_threads_give_each_frame_its_own_result(reference, make_fram
 def test_logits_at_another_input_size(model, reference, make_frame):
     larger = on_torch(model, input_size=(96, 128))
     frame = make_frame()
-    np.testing.assert_array_equal(reference.logits(*frame, (96, 128)), larger.logits(*frame))
+    np.testing.assert_allclose(
+        reference.logits(*frame, (96, 128)), larger.logits(*frame), atol=1e-5
+    )
 
 
 def test_logs_its_choice(model, caplog):

@@ -76,9 +76,9 @@ def _detail(means: np.ndarray) -> float:
 
 
 def _noise(rgb: np.ndarray) -> float:
-    """Estimate the pixels' standard deviation from neighbours, most of which show one surface."""
-    green = rgb[::8, :, 1].astype(np.int16)
-    return float(np.median(np.abs(np.diff(green[:, :256])))) if green.shape[1] > 1 else 0.0
+    """Estimate the pixels' standard deviation from second differences, which ignore a slope."""
+    differences = np.diff(rgb[::8, :256, 1].astype(np.int16), n=2)
+    return float(np.median(np.abs(differences))) / 1.65 if differences.size else 0.0
 
 
 def _is_flat(depth: np.ndarray) -> bool | None:

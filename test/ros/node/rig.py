@@ -87,7 +87,9 @@ class Rig:
 
     def __init__(self, program=STAND_IN, remap=(), **parameters):
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-        os.environ.setdefault("ROS_DOMAIN_ID", "71")
+        # Tests that run side by side must not share /clock and /tf_static.
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+        os.environ.setdefault("ROS_DOMAIN_ID", str(71 + worker % 30))
         self.namespace = f"/rig_{os.getpid()}_{next(_numbers)}"
         arguments = ["--ros-args", "-r", f"__ns:={self.namespace}"]
         for rule in remap:

@@ -9,6 +9,7 @@ from rig import COMPRESSED, REAL, TIMEOUT, anonymous_mb, color, depth, image
 from scenarios import PERIOD, disturbances, labelled, play, restart_camera, send_malformed, warm
 
 import urnet_ros
+from urnet_ros import CameraStream
 from urnet_ros.camera.pairing import stamp_of
 from urnet_ros.ros.node.settings import PARAMETERS
 
@@ -40,7 +41,8 @@ def test_lifecycle_by_hand(start):
     assert rig.stop() == 0
 
 
-def test_the_default_node_reports_its_guide_and_cleanup_frees_both_models(start, room):
+def test_the_default_node_reports_its_guide_and_cleanup_frees_both_models(start, room, shipped):
+    CameraStream(shipped).warm_up((480, 640))  # At the guide's priority, compiling is slow.
     rig = start(REAL)
     rig.listen("labels")
     rig.camera()

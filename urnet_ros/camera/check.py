@@ -48,6 +48,7 @@ def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
     """Give depth in a known unit on the colour image's pixels, or raise UnusableFrame."""
     depth, warning = _in_known_unit(depth, setup)
     color_camera, depth_camera = _scaled_to(setup.color, rgb), _scaled_to(setup.depth, depth)
+    are_stale = not (color_camera or depth_camera)
     if reason := _calibration_error(setup, color_camera, rgb):
         if setup.depth_to_color is not None:  # Depth needs registering, and cannot be.
             raise UnusableFrame(BAD_CALIBRATION, reason)
@@ -57,7 +58,6 @@ def check(rgb: np.ndarray, depth: np.ndarray, setup: CameraSetup) -> Frame:
         )
     try:
         # Calibrations for another aspect ratio still show that there are two different lenses.
-        are_stale = not (_scaled_to(setup.color, rgb) or _scaled_to(setup.depth, depth))
         if (
             are_stale
             and setup.color

@@ -15,6 +15,7 @@ MAX_GAP = SECOND // 40
 _FIRST_GAP = SECOND // 100  # until the frame rate is known: less than one frame at 90 Hz
 _SAME_MOMENT = SECOND // 250
 _USUAL_LAG = SECOND * 8 // 100
+USUAL_STEP = SECOND // 30  # counts as passed between two frames of one stamp
 _HISTORY = 30
 _SETTLED_AFTER = 15  # frames
 _MIN_STAMPS = 4  # stamps that it takes to trust a frame rate

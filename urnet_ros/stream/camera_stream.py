@@ -87,6 +87,7 @@ class CameraStream:
         self._live, self._network_thread = live, ThreadPoolExecutor(1, "network")
         self.rotation = StreamOptions(rotation=rotation).rotation
         self._checks = OrientationCheck(model, self.rotation, live), CorrespondenceCheck()
+        self._to_inspect: Frame | None = None
         self._logged: set[str] = set()
         self.reset()
 
@@ -143,7 +144,7 @@ class CameraStream:
         nanoseconds = time.monotonic_ns() if stamp is None else round(stamp * SECOND)
         frame = replace(frame, stamp=nanoseconds)
         scene = self.label_one(frame)
-        self.inspect(frame)
+        self.inspect()
         is_expected = not has_depth and frame.warning and frame.warning.title == MOSTLY_HOLES
         self._log([] if is_expected else [frame.warning])
         return scene
@@ -162,7 +163,7 @@ class CameraStream:
         for frame, prepared, result in chain.from_iterable(inferred):
             size = self.segmenter.input_size_for(prepared.rgb.shape)
             yield self._advance(frame, prepared, size, lambda done=result: done)  # type: ignore[misc]
-            self.inspect(frame)
+            self.inspect()
             self._log([])
 
     def label_one(self, frame: Frame) -> Scene:
@@ -174,12 +175,11 @@ class CameraStream:
             infer = self._network_thread.submit(infer).result
         return self._advance(frame, prepared, size, lambda: infer()[0])
 
-    def inspect(self, frame: Frame) -> None:
-        """Look for faults that only several frames show. Now and then this takes milliseconds."""
-        if frame.exposure.blind is None:
-            prepared = self.prepared(frame)
+    def inspect(self) -> None:
+        """Look in the last frame for faults that only several show. This can take milliseconds."""
+        if self._to_inspect:
             for stream_check in self._checks:
-                stream_check.add(prepared)
+                stream_check.add(self._to_inspect)
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -224,6 +224,7 @@ class CameraStream:
         ):
             self.reset()
         self._last, self.frames = frame, self.frames + 1
+        self._to_inspect = prepared if frame.exposure.blind is None else None
         return self.scene(
             frame, self._guided(prepared, size, inferred) if self._guided else inferred()
         )

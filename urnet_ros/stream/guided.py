@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 
 from urnet_ros.camera.frame import Frame
-from urnet_ros.camera.pairing import SECOND
+from urnet_ros.camera.pairing import SECOND, USUAL_STEP
 from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.runtime.letterbox import Box, Size
 from urnet_ros.runtime.prediction import Prediction
@@ -17,7 +17,6 @@ from urnet_ros.stream.motion import MotionEstimator
 from urnet_ros.stream.thumbnail import Thumbnail
 
 _STRIDE = 4  # input pixels for each cell of the grid, as in URNet's logits
-_USUAL_STEP = 1 / 30  # seconds that count as passed between two frames of one stamp
 # A mean of two models is right more often than its probability says. Fitted on NYUv2.
 _GUIDED_CONFIDENCE_EXPONENT = 0.75
 
@@ -40,7 +39,7 @@ class GuidedLabelling:
         coarse = fine.halved()
         motion = self._motion.add(fine, coarse)
         upsample = EdgeUpsampler(fine, coarse, box)
-        step, self._stamp = (frame.stamp - self._stamp) / SECOND or _USUAL_STEP, frame.stamp
+        step, self._stamp = (frame.stamp - self._stamp or USUAL_STEP) / SECOND, frame.stamp
         if motion:
             self._now += step
             self._fusion.advance(motion, step)

@@ -17,7 +17,7 @@ import numpy as np
 
 from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
-from urnet_ros.camera.pairing import SECOND
+from urnet_ros.camera.pairing import USUAL_STEP
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.stream.cuts import CutDetector
@@ -31,7 +31,6 @@ from urnet_ros.stream.tracks import CONFIRMING_FRAMES, ObjectTracker, TrackedObj
 
 T = TypeVar("T")
 
-_USUAL_STEP = SECOND // 30  # counts as passed between two frames of one stamp
 _PATIENCE = 30  # frames without a ground before that is a warning
 _STALE = 30  # frames that no one asked about, after which diagnostics drop the ground
 
@@ -58,7 +57,7 @@ class SpatialTracker:
         history = self._history
         history.frames += 1
         history.cuts += self._cuts.is_cut(frame)
-        self._clock += frame.stamp - self._stamp or _USUAL_STEP
+        self._clock += frame.stamp - self._stamp or USUAL_STEP
         self._stamp, frame = frame.stamp, replace(frame, stamp=self._clock)
         added = SpatialFrame(history, frame, result, self.label_set, self.options, self.rotation)
         self._recent.append(added)  # so that no one wrong frame counts, whenever asking begins

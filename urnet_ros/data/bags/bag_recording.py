@@ -82,10 +82,11 @@ class BagRecording(Recording):
             if len(self._stamps) % _FRAMES_FOR_RATE == 1:
                 suspects.append(self._pairer.offset_to_neighbour())
         self._truth_used = truth.used
-        if self._stamps:
-            suspects.append(self._pairer.offset_to_neighbour())
+        if not self._stamps:
+            raise ValueError(f"{self.path}: {self._why_no_pairs()}")
+        suspects.append(self._pairer.offset_to_neighbour())
         # A recorder may stall on one topic for a while; wrong stamps are wrong throughout.
-        if offset := sorted(suspects, key=abs)[len(suspects) // 2] if suspects else 0:
+        if offset := sorted(suspects, key=abs)[len(suspects) // 2]:
             self._arrival_offset = offset
             logger.warning(
                 f"warning: {self.path}: Stamps are offset: depth is stamped "
@@ -94,8 +95,6 @@ class BagRecording(Recording):
                 "recorder was that late with one of them, "
                 f"pass --depth-stamp-offset {offset / SECOND:.3f}"
             )
-        if not self._stamps:
-            raise ValueError(f"{self.path}: {self._why_no_pairs()}")
 
     def summary(self) -> dict[str, Any]:
         pairer, steps = self._pairer, np.diff(self._stamps)

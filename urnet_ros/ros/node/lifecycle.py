@@ -76,6 +76,7 @@ class SegmentNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
         """Free the model and withdraw the outputs."""
         if self._configured and not self.worker_is_hung:
+            # No loop: its variable would keep a part alive while memory is released.
             self._configured[0].close()
             self._configured[1].close()
             self._configured = None

@@ -60,7 +60,7 @@ class Pipeline:
         if outputs := self._outputs_for(frame):
             self._publish(self.stream.label_one(frame), pair.color.header, outputs)
             self.statistics.processing.add(time.monotonic(), time.monotonic() - started)
-            self.stream.inspect(frame)  # last, so that it delays no output
+            self.stream.inspect()  # last, so that it delays no output
 
     def _outputs_for(self, frame: Frame) -> list[Output]:
         subscribed = self.publishers.subscribed()

@@ -10,7 +10,8 @@ from urnet_ros.camera import check
 from urnet_ros.camera.exposure import Exposure
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.runtime.model_info import ModelInfo, Normalisation
+from urnet_ros.runtime.normalise import Normalise
 
 INPUT_SIZE = (64, 96)
 # What a clean clone lacks on a machine with no GPU and no ROS install.
@@ -90,7 +91,7 @@ def make_model(tmp_path_factory):
         torch.manual_seed(seed)
         label_set = LabelSet.from_names(["wall", "floor", "chair", "table", "person"])
         rule = rule or Normalisation()
-        info = weights.ModelInfo(architecture, INPUT_SIZE, label_set, rule, options)
+        info = ModelInfo(architecture, INPUT_SIZE, label_set, rule, options)
         net = info.build()
         for module in net.modules():
             if isinstance(module, torch.nn.BatchNorm2d):

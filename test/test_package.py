@@ -74,3 +74,14 @@ def test_an_unexpected_skip_fails_a_strict_run(tmp_path, where):
     command = [sys.executable, "-m", "pytest", "--strict-skips", "-p", "no:cacheprovider"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode and "Unexpected skip" in result.stdout
+
+
+def test_a_start_from_the_compile_cache_loads_no_torch(model):
+    code = (
+        "import sys, numpy, urnet_ros;"
+        f"stream = urnet_ros.CameraStream({str(model)!r}, device='cpu', backend='openvino');"
+        "stream(numpy.zeros((*stream.segmenter.input_size, 3), 'uint8')).overlay();"
+        "print('torch' in sys.modules)"
+    )
+    outputs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert outputs[1].strip() == "False"

@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import Dinov2Model
 
-from urnet_ros.nets.backbones import BACKBONES, FOLDER_VARIABLE, backbone_file
+from urnet_ros.backbones import BACKBONES, FOLDER_VARIABLE, backbone_file
 from urnet_ros.nets.vision_transformer import VisionTransformer
 
 SMALL = BACKBONES["dinov2-s"]

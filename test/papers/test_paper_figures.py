@@ -7,7 +7,7 @@ from urnet_ros.data.images import read_color, write_image
 from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.papers.paper_figures import gate_maps, prior_maps
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.normalise import STRETCHED
+from urnet_ros.runtime.model_info import STRETCHED, ModelInfo
 
 RGB = np.random.default_rng(0).integers(0, 256, (64, 128, 3), np.uint8)
 DEPTH = np.tile(np.repeat(np.uint16([1000, 3000]), 64), (64, 1))
@@ -17,7 +17,7 @@ DEPTH = np.tile(np.repeat(np.uint16([1000, 3000]), 64), (64, 1))
 def models(tmp_path_factory):
     paths = {name: tmp_path_factory.mktemp(name) / "m" for name in ("urnet-t", "dformerv2-s")}
     for name, path in paths.items():
-        info = weights.ModelInfo(name, (96, 128), LabelSet.from_names("ab"), STRETCHED)
+        info = ModelInfo(name, (96, 128), LabelSet.from_names("ab"), STRETCHED)
         weights.save(path, info.build(), info)
     return paths
 

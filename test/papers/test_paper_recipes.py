@@ -14,6 +14,7 @@ from urnet_ros.nets.dformerv2.dformer_encoder import BASE, DFormerV2Encoder
 from urnet_ros.nets.urnet.urnet_encoder import URNetEncoder
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.export import export
+from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.training.loop import train
 from urnet_ros.training.recipe import load_recipe
 from urnet_ros.utils.resources import resource
@@ -127,7 +128,7 @@ def test_saliency_is_learnt(tmp_path):
 def test_it_exports(name, options, tmp_path):
     pytest.importorskip("onnxruntime")
     torch.manual_seed(0)
-    info = weights.ModelInfo(name, (40, 56), LabelSet.from_names("ab"), options=options)
+    info = ModelInfo(name, (40, 56), LabelSet.from_names("ab"), options=options)
     weights.save(tmp_path / "model", info.build(), info)
     segmenter = Segmenter(tmp_path / "model", backend="torch")
     errors = export(segmenter, tmp_path, ["onnx", "openvino"])

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from urnet_ros.runtime.letterbox import Box, fitted_size, letterboxed
-from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
+from urnet_ros.runtime.model_info import STRETCHED, Normalisation
+from urnet_ros.runtime.normalise import Normalise
 
 SIDES = st.integers(1, 8192)
 

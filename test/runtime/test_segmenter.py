@@ -10,7 +10,8 @@ import torch
 from urnet_ros import Segmenter
 from urnet_ros.nets.layers import resize
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.normalise import STRETCHED, Normalise
+from urnet_ros.runtime.model_info import STRETCHED
+from urnet_ros.runtime.normalise import Normalise
 
 
 def on_torch(model, **options):

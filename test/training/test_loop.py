@@ -1,8 +1,10 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -170,3 +172,38 @@ def test_another_programs_file_is_not_replaced(quick, dataset, tmp_path, name):
     with pytest.raises((ValueError, FileExistsError), match="choose a new folder"):
         train(quick("supervised"), tmp_path, dataset)
     assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_refiner_learns_on_a_frozen_network_and_stays_in_later_runs(
+    quick, trained, dataset, tmp_path
+):
+    refined = train(quick("refine", init=str(trained)), tmp_path, dataset)
+    old, new = (weights.load(path)[0].state_dict() for path in (trained, refined))
+    floats = [key for key in old if old[key].is_floating_point()]
+    assert all(torch.equal(old[key], new[key]) for key in floats)
+    assert new["decoder.refiner.offsets.weight"].any()
+    for options, expected in (({}, "refined"), ({"decoder": "pmd"}, "pmd")):
+        info = init_model(quick("finetune", init=str(refined), options=options), dataset)[1]
+        assert info.options["decoder"] == expected
+
+
+def test_an_unknown_frozen_part_is_named(quick, trained, dataset, tmp_path):
+    with pytest.raises(ValueError, match="no part 'backbone'"):
+        train(quick("supervised", init=str(trained), frozen=["backbone"]), tmp_path, dataset)
+
+
+def test_a_checkpoint_of_the_first_release_resumes_as_it_began(quick, trained, dataset, tmp_path):
+    """It has no `options` and none of the newer settings, and its `init` had no refiner."""
+    init = Path(shutil.copy(trained, tmp_path / "init.safetensors"))
+    run = tmp_path / "run"
+    expected = weights.load(train(quick("supervised", init=str(init)), run, dataset))[0]
+    (run / MODEL).unlink()
+    checkpoint = torch.load(run / CHECKPOINT, weights_only=True)
+    del checkpoint["options"], checkpoint["recipe"]["frozen"]
+    for key in ("legs", "focal", "no_color"):
+        del checkpoint["recipe"]["augment"][key]
+    torch.save(checkpoint, run / CHECKPOINT)
+    info = replace(weights.read_info(init), options={"decoder": "refined"})
+    weights.save(init, info.build(), info)
+    resumed = train(quick("supervised", "augment.legs=0.5", init=str(init)), run, dataset)
+    torch.testing.assert_close(weights.load(resumed)[0].state_dict(), expected.state_dict())

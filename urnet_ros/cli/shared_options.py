@@ -72,6 +72,14 @@ results = combined(
     overwrite,
 )
 split = click.option("--split", default="val", show_default=True, help="The split of a data set.")
+training_data = combined(
+    click.option(
+        "--data", type=EXISTING_PATH, required=True, help="A labelled data set, or a packed job."
+    ),
+    click.option(
+        "--photos", type=EXISTING_PATH, help="A folder of unlabelled photographs to distil on."
+    ),
+)
 recipe_settings = click.option(
     "--set",
     "settings",

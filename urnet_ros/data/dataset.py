@@ -3,7 +3,7 @@
 import logging
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +19,11 @@ from urnet_ros.utils.parallel import parallel_map, with_progress
 log = logging.getLogger(__name__)
 
 
+def own_data(path: Path) -> dict[str, str]:
+    """Data as one of a model's sources. Only its name is kept: a path may say too much."""
+    return {path.resolve().name: "the terms of that data"}
+
+
 @dataclass(frozen=True)
 class Sample:
     """One frame. Labels are class ids with 255 for unlabelled; a classified image has an int."""
@@ -28,6 +33,7 @@ class Sample:
     depth: np.ndarray
     labels: np.ndarray | int
     depth_file: Path | None = None  # for error messages
+    teacher_logits: np.ndarray | None = None  # CxHxW, in a packed distillation job
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Dataset:
     metric: bool = True
     task: Literal["semantic", "saliency", "classification", "unlabelled"] = "semantic"
     setup: CameraSetup = CameraSetup()
+    sources: dict[str, str] = field(default_factory=dict)  # as in `ModelInfo`
 
     def __len__(self) -> int:
         return len(self.names)

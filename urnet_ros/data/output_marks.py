@@ -21,7 +21,7 @@ _MARKS = ".urnet"
 # What file managers, SQLite and a killed run leave behind.
 _CLUTTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini", ".directory", "*.db3-shm", "*.db3-wal")
 _CHUNK = 1 << 20
-_MAX_CALIBRATION_BYTES = 1 << 20
+_MAX_CALIBRATION_BYTES = 1 << 24
 
 
 def contents(path: Path) -> Iterator[Path]:

@@ -14,8 +14,9 @@ from urnet_ros.data.output_marks import CALIBRATION
 from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import safe_output
 from urnet_ros.runtime import int8, weights
-from urnet_ros.runtime.graph import ModelSource
+from urnet_ros.runtime.int8_ranges import Ranges, ranges_path, save_ranges
 from urnet_ros.runtime.letterbox import letterboxed
+from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.utils.parallel import with_progress
 
@@ -31,7 +32,7 @@ def calibrate(
     source = ModelSource(weights.locate(model))
     if weights.read_info(source.path).normalisation.depth == "metric":
         recording.require_metres(source.path.stem)
-    path = int8.ranges_path(source)
+    path = ranges_path(source)
     with safe_output([path], CALIBRATION, overwrite, [source.path, *recording.inputs]) as (file,):
         frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
         if len(frames) < 2:
@@ -39,13 +40,13 @@ def calibrate(
                 f"{recording.path} has one frame; expected at least two, better {FRAMES}"
             )
         ranges, agreement = find_ranges(source, frames)
-        int8.save_ranges(source, ranges, file)
+        save_ranges(source, ranges, file)
     return path, agreement
 
 
 def find_ranges(
     source: ModelSource, frames: Sequence[Frame], threads: int = 0
-) -> tuple[int8.Ranges, float]:
+) -> tuple[Ranges, float]:
     """Give the ranges and the share of labels that hold, or a ValueError if too few do."""
     reference = Segmenter(source.path, backend="torch", precision="float32", threads=threads)
     exact = _labels(reference, frames[1::2])
@@ -69,11 +70,11 @@ def _try_ranges(
     exact: Sequence[np.ndarray],
     near: bool,
     threads: int,
-) -> tuple[int8.Ranges, float]:
+) -> tuple[Ranges, float]:
     ranges = int8.measure_ranges(source.graph(), _inputs(source, frames[::2], near))
     with TemporaryDirectory() as scratch:  # A calibration in place would be the default at once.
         copy = ModelSource(Path(shutil.copy(source.path, scratch)))
-        int8.save_ranges(copy, ranges)
+        save_ranges(copy, ranges)
         quantised = _labels(
             Segmenter(copy.path, backend="openvino", precision="int8", threads=threads),
             frames[1::2],

@@ -7,13 +7,14 @@ from typing import Any, get_args
 
 from torch import nn
 
-from urnet_ros.nets.backbones import BACKBONES
+from urnet_ros.backbones import BACKBONES
 from urnet_ros.nets.decoders import HamDecoder, MLPDecoder, NoDecoder
 from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL, DFormerV2Encoder
 from urnet_ros.nets.dinov2 import DinoEncoder, TeacherDecoder
 from urnet_ros.nets.layers import ClassifierHead
 from urnet_ros.nets.network import Encoder, Network, fuse
 from urnet_ros.nets.urnet.pmd import PMD
+from urnet_ros.nets.urnet.refine import RefinedPMD
 from urnet_ros.nets.urnet.urnet_encoder import URNetEncoder
 
 __all__ = ["ARCHITECTURES", "DECODERS", "Network", "build", "fuse"]
@@ -33,6 +34,7 @@ ARCHITECTURES: dict[str, tuple[Callable[..., Encoder], str]] = {
 # Each takes the encoder's widths, the number of classes and, optionally, its own width.
 DECODERS: dict[str, Callable[..., nn.Module]] = {
     "pmd": PMD,
+    "refined": RefinedPMD,
     "ham": HamDecoder,
     "mlp": MLPDecoder,
     "teacher": TeacherDecoder,

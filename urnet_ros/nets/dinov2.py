@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from urnet_ros.nets.backbones import Backbone
+from urnet_ros.backbones import Backbone
 from urnet_ros.nets.layers import ConvNorm, resize
 from urnet_ros.nets.network import Encoder
 from urnet_ros.nets.vision_transformer import PATCH, VisionTransformer

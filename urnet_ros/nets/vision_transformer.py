@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from urnet_ros.nets.backbones import Backbone, backbone_file
+from urnet_ros.backbones import Backbone, backbone_file
 
 PATCH = 14
 _HEAD_WIDTH = 64

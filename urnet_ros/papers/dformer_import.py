@@ -15,8 +15,7 @@ from urnet_ros.nets import Network
 from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL
 from urnet_ros.papers.dformer_tensors import StateDict, convert_state_dict
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.normalise import STRETCHED
-from urnet_ros.runtime.weights import ModelInfo
+from urnet_ros.runtime.model_info import STRETCHED, ModelInfo
 
 Channels = Literal["rgb", "bgr"]
 

@@ -16,7 +16,8 @@ from urnet_ros.nets.dformerv2.geometry_attention import Geometry, GeometryPrior,
 from urnet_ros.nets.urnet.urnet_encoder import LGA, URNetEncoder
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.letterbox import Box, letterboxed
-from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
+from urnet_ros.runtime.model_info import STRETCHED, Normalisation
+from urnet_ros.runtime.normalise import Normalise
 
 _PRIOR_STAGE = 2  # which has most of the blocks
 

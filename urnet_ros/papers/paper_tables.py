@@ -16,7 +16,7 @@ from urnet_ros.evaluation.bench.timing import Stages, measure
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
 from urnet_ros.nets import build
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.weights import ModelInfo
+from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.resources import resource
 

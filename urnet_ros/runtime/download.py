@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from urnet_ros.nets.backbones import BACKBONES, backbone_file
+from urnet_ros.backbones import BACKBONES, backbone_file
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.gpu import has_usable_gpu
 

@@ -9,8 +9,10 @@ import torch
 
 from urnet_ros.runtime import int8
 from urnet_ros.runtime.convert import to_onnx, to_openvino
-from urnet_ros.runtime.graph import INPUTS, FrameGraph, ModelSource
+from urnet_ros.runtime.graph import FrameGraph
+from urnet_ros.runtime.int8_ranges import load_ranges
 from urnet_ros.runtime.letterbox import letterboxed
+from urnet_ros.runtime.model_source import INPUTS, ModelSource
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.runtime.self_test import logit_error, synthetic_frame
 
@@ -57,7 +59,7 @@ def _graph(source: ModelSource, formats: Sequence[str], precision: str) -> Frame
         raise ValueError(
             f"cannot export {precision!r}; expected float32, or int8 with the format openvino"
         )
-    if not (ranges := int8.load_ranges(source)):
+    if not (ranges := load_ranges(source)):
         raise ValueError(f"{source.path} has no int8 calibration; run `urnet calibrate` first")
     return int8.quantise(source.graph(), ranges)
 

@@ -1,21 +1,11 @@
 """The one graph that every back end runs: letterboxed frames in, low-resolution scores out."""
 
-import hashlib
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 
-from urnet_ros.nets import Network, fuse
-from urnet_ros.runtime import weights
-from urnet_ros.runtime.normalise import Normalisation, Normalise
-
-Shape = tuple[int, int, int]  # frames, height, width
-
-INPUTS = ("rgb", "depth")
-OUTPUTS = ("logits", "confidence")
+from urnet_ros.nets import Network
+from urnet_ros.runtime.model_info import Normalisation
+from urnet_ros.runtime.normalise import Normalise
 
 
 class FrameGraph(nn.Module):
@@ -50,24 +40,3 @@ class FrameGraph(nn.Module):
             probabilities = probabilities @ self.groups
             logits = probabilities.clamp(min=1e-12).log()
         return logits, (probabilities.amax(3) * 255 + 0.5).clamp(max=255).to(torch.uint8)
-
-
-@dataclass(frozen=True)
-class ModelSource:
-    """What a graph is made from. A back end with a cached compilation never builds it."""
-
-    path: Path
-    targets: tuple[int, ...] = ()
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
-
-    @property
-    def key(self) -> tuple[str, tuple[int, ...]]:
-        """Equal for sources that give the same graph, wherever their files lie."""
-        return self.digest, self.targets
-
-    def graph(self) -> FrameGraph:
-        net, info = weights.load(self.path)
-        return FrameGraph(fuse(net), info.normalisation, self.targets).eval()

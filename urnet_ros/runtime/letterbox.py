@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from urnet_ros.camera.depth import to_metres
-from urnet_ros.runtime.normalise import Normalisation
+from urnet_ros.runtime.model_info import Normalisation
 
 Size = tuple[int, int]  # height, width
 

@@ -1,31 +1,9 @@
 """From colour and metres to what a network reads. Training and inference share it."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import torch
 from torch import Tensor, nn
 
-DEPTH_RANGE = (0.1, 20.0)  # metres; readings beyond it count as its ends
-
-
-@dataclass(frozen=True)
-class Normalisation:
-    """How a model wants its input. `mean` and `std` are in the network's channel order.
-
-    Metric depth enters as its logarithm, with holes at 0. Stretched depth is scaled to each
-    image's own range, near being dark; it suits data that has no unit.
-    """
-
-    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
-    std: tuple[float, ...] = (0.229, 0.224, 0.225)
-    channels: Literal["rgb", "bgr"] = "rgb"
-    depth: Literal["metric", "stretched"] = "metric"
-    depth_mean: float = 0.9
-    depth_std: float = 0.6
-
-
-STRETCHED = Normalisation(depth="stretched", depth_mean=0.48, depth_std=0.28)
+from urnet_ros.runtime.model_info import DEPTH_RANGE, Normalisation
 
 
 class Normalise(nn.Module):

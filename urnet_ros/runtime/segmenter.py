@@ -18,9 +18,9 @@ from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends import open_backend
 from urnet_ros.runtime.backends.base import Backend, Program, check_overflow
 from urnet_ros.runtime.gpu import gpu_warning
-from urnet_ros.runtime.graph import ModelSource, Shape
 from urnet_ros.runtime.letterbox import Box, Size, fitted_size, letterbox
 from urnet_ros.runtime.model_options import AUTO, DEFAULT_MODEL, ModelOptions
+from urnet_ros.runtime.model_source import ModelSource, Shape
 from urnet_ros.runtime.prediction import Prediction
 from urnet_ros.runtime.self_test import synthetic_frame
 from urnet_ros.runtime.upsample import upsample_logits

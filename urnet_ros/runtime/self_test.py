@@ -4,7 +4,7 @@ import numpy as np
 
 from urnet_ros.runtime.backends.base import Program
 from urnet_ros.runtime.letterbox import Box, Size, letterbox
-from urnet_ros.runtime.normalise import Normalisation
+from urnet_ros.runtime.model_info import Normalisation
 from urnet_ros.runtime.upsample import upsample_logits
 
 _FRAME_SIZE = (121, 203)  # needs padding, and leaves every kernel's last tile partial

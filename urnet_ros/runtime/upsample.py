@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from torch.nn import functional as F
 
 from urnet_ros.runtime.letterbox import Box
 
@@ -112,6 +110,9 @@ def upsample_confidence(confidence: np.ndarray, box: Box) -> np.ndarray:
 
 def upsample_logits(logits: np.ndarray, box: Box) -> np.ndarray:
     """Upsample hxwxC logits bilinearly to CxHxW, without the padding."""
+    import torch
+    from torch.nn import functional as F
+
     top, left, height, width = box.on_grid((2, 2))  # grid_sample spans -1 to 1
     frame = torch.tensor(
         [[width / 2, 0, left + width / 2 - 1], [0, height / 2, top + height / 2 - 1]]

@@ -1,43 +1,24 @@
-"""Weights files: float16 safetensors that describe themselves."""
+"""Weights files: float16 safetensors that describe themselves. Only their tensors need torch."""
 
 import json
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import safetensors.torch
-import torch
 from pydantic import NonNegativeInt
 from safetensors import SafetensorError, safe_open
 
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.nets import Network, build
-from urnet_ros.runtime.normalise import Normalisation
+from urnet_ros.runtime.model_info import ModelInfo, Normalisation
 from urnet_ros.utils.atomic import atomic_write
 from urnet_ros.utils.resources import resource
 from urnet_ros.utils.schema import Schema, validate
 
+if TYPE_CHECKING:
+    from urnet_ros.nets import Network
+
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
 _KEY = "urnet"
-
-
-@dataclass(frozen=True)
-class ModelInfo:
-    """All that is needed to rebuild and feed a network; `options` go to `build`."""
-
-    architecture: str
-    input_size: tuple[int, int]
-    label_set: LabelSet
-    normalisation: Normalisation = Normalisation()
-    options: dict[str, Any] = field(default_factory=dict)
-    # If not 0, the input takes each frame's aspect ratio, with sides that are multiples of this.
-    input_step: int = 0
-    guides: dict[str, str] = field(default_factory=dict)  # the guide to run on "cpu" and on "gpu"
-
-    def build(self) -> Network:
-        """The described network, with random weights."""
-        return build(self.architecture, len(self.label_set.names), **self.options)
 
 
 class _Description(Schema, extra="ignore"):
@@ -52,6 +33,7 @@ class _Description(Schema, extra="ignore"):
     colors: tuple[tuple[int, ...], ...]
     input_step: NonNegativeInt = 0
     guides: dict[str, str] = {}
+    sources: dict[str, str] = {}
 
 
 def shipped() -> dict[str, Path]:
@@ -67,8 +49,10 @@ def locate(model: str | Path) -> Path:
     return path
 
 
-def save(path: Path, net: Network, info: ModelInfo) -> None:
+def save(path: Path, net: "Network", info: ModelInfo) -> None:
     """Write an unfused network. The file appears whole or not at all."""
+    import safetensors.torch
+
     tensors = {
         key: (x.half() if x.is_floating_point() else x).cpu().contiguous()
         for key, x in net.own_state().items()
@@ -85,6 +69,8 @@ def save(path: Path, net: Network, info: ModelInfo) -> None:
 
 def save_random(folder: Path, info: ModelInfo) -> Path:
     """Write a network with random weights, for timing. It is the same file each time."""
+    import torch
+
     path = folder / f"{info.architecture}{SUFFIX}"
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
@@ -96,7 +82,7 @@ def read_info(model: str | Path) -> ModelInfo:
     """Read a weights file's description, without its tensors."""
     path = locate(model)
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "numpy") as file:
             content = json.loads((file.metadata() or {})[_KEY])
         if content["format_version"] > FORMAT_VERSION:
             raise ValueError(f"format {content['format_version']} needs a newer urnet_ros")
@@ -107,8 +93,10 @@ def read_info(model: str | Path) -> ModelInfo:
     return ModelInfo(label_set=LabelSet(found.classes, found.colors), **fields)
 
 
-def load(model: str | Path) -> tuple[Network, ModelInfo]:
+def load(model: str | Path) -> tuple["Network", ModelInfo]:
     """Load an unfused float32 network, in evaluation mode."""
+    import safetensors.torch
+
     path = locate(model)
     info = read_info(path)
     net = info.build()

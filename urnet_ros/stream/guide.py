@@ -11,9 +11,9 @@ from functools import partial
 
 import numpy as np
 
+from urnet_ros.backbones import BACKBONES, backbone_file
 from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
-from urnet_ros.nets.backbones import BACKBONES, backbone_file
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.letterbox import Box, Size
 from urnet_ros.runtime.prediction import Prediction

@@ -7,7 +7,7 @@ import numpy as np
 
 from urnet_ros.camera.frame import Frame
 from urnet_ros.runtime.letterbox import Size, letterboxed
-from urnet_ros.runtime.normalise import Normalisation
+from urnet_ros.runtime.model_info import Normalisation
 
 
 @dataclass(frozen=True)

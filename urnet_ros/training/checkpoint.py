@@ -26,6 +26,7 @@ class TrainState:
     ema: ModelEma
     accelerator: Accelerator
     data: str  # the data sets' fingerprint
+    options: dict[str, Any]  # what the network was built with
     step: int = 0
     seconds: float = 0.0
 
@@ -36,6 +37,7 @@ class TrainState:
             "format_version": FORMAT_VERSION,
             "recipe": self.objective.recipe.model_dump(exclude=_MUTABLE_SETTINGS),
             "data": self.data,
+            "options": self.options,
             "step": self.step,
             "seconds": self.seconds,
             "net": self.objective.net.own_state(),
@@ -75,11 +77,22 @@ def read_checkpoint(
         raise ValueError(f"{path} was not written by urnet; choose a new folder")
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{path} needs a newer urnet_ros")
-    old = Recipe(**checkpoint["recipe"]).model_dump() | {"data": checkpoint["data"]}
+    old = checkpoint["recipe"] | {"data": checkpoint["data"]}
     new = recipe.model_dump(exclude=_MUTABLE_SETTINGS) | {"data": data}
-    if changed := [key for key in new if new[key] != old[key]]:
+    if changed := [key for key in new if key in old and _differs(old[key], new[key], key)]:
         raise ValueError(
             f"{path.parent} holds a run that differs in {', '.join(changed)}; choose a new "
             "folder, with `--set init=FILE` to continue from that run's weights"
         )
-    return checkpoint
+    return {"options": old["options"]} | checkpoint
+
+
+def resumed_recipe(checkpoint: dict[str, Any], recipe: Recipe) -> Recipe:
+    """The run's own recipe. Settings that are newer than the run stay at their defaults."""
+    return Recipe(**checkpoint["recipe"], **recipe.model_dump(include=_MUTABLE_SETTINGS))
+
+
+def _differs(old: Any, new: Any, key: str) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict) and key != "options":
+        return any(old[name] != new[name] for name in old.keys() & new.keys())
+    return bool(old != new)

@@ -1,18 +1,22 @@
 """Model initialisation, and class weights for the loss."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from urnet_ros.backbones import BACKBONES, LICENCE
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.labels.label_set import LabelSet, name_key
 from urnet_ros.nets import Network
+from urnet_ros.nets.vision_transformer import PATCH
 from urnet_ros.runtime import weights
-from urnet_ros.runtime.normalise import STRETCHED
-from urnet_ros.runtime.weights import ModelInfo
+from urnet_ros.runtime.model_info import STRETCHED, ModelInfo
+from urnet_ros.training.provenance import sources_of
 from urnet_ros.training.recipe import Recipe
 
 _MIN_FREQUENCY = 1e-3  # caps the weight of rarer classes
@@ -20,10 +24,21 @@ _MIN_FREQUENCY = 1e-3  # caps the weight of rarer classes
 log = logging.getLogger(__name__)
 
 
-def init_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
-    """Build the recipe's network for the data set's classes, and load what matches of `init`."""
+def init_model(
+    recipe: Recipe, dataset: Dataset, options: dict[str, Any] | None = None
+) -> tuple[Network, ModelInfo]:
+    """Build the recipe's network for the data set's classes, and load what matches of `init`.
+
+    `options` are those that a resumed run's network was built with.
+    """
+    backbone = BACKBONES.get(recipe.architecture)
     info = ModelInfo(
-        recipe.architecture, recipe.input_size, dataset.label_set, options=recipe.options
+        recipe.architecture,
+        recipe.input_size,
+        dataset.label_set,
+        options=_options(recipe) if options is None else options,
+        input_step=2 * PATCH if backbone else 0,
+        sources={backbone.repository: LICENCE} if backbone else {},
     )
     net = info.build()
     if recipe.init:
@@ -33,11 +48,38 @@ def init_model(recipe: Recipe, dataset: Dataset) -> tuple[Network, ModelInfo]:
                 f"init {recipe.init} is a {old_info.architecture}, not a {info.architecture}"
             )
         _load_matching(net, info.label_set, old, old_info.label_set)
-        info = replace(info, normalisation=old_info.normalisation, input_step=old_info.input_step)
+        info = replace(
+            info,
+            normalisation=old_info.normalisation,
+            input_step=old_info.input_step,
+            guides=old_info.guides if old_info.label_set.names == info.label_set.names else {},
+            sources=sources_of(recipe.init),
+        )
     if not dataset.metric and info.normalisation.depth == "metric":
         log.info("The depth is not metric, so the model will use per-image min-max normalisation")
         info = replace(info, normalisation=STRETCHED)
     return net, info
+
+
+def _options(recipe: Recipe) -> dict[str, Any]:
+    """A model that starts from one with a refiner keeps it, unless the recipe names a decoder."""
+    decoder = recipe.init and weights.read_info(recipe.init).options.get("decoder")
+    return ({"decoder": decoder} if decoder == "refined" else {}) | recipe.options
+
+
+def freeze(net: Network, parts: Sequence[str]) -> None:
+    """Fix the weights and batch statistics of each part, such as `encoder.stages.0`."""
+    layers = dict(net.named_modules())
+    parameters = dict(net.named_parameters())
+    for part in parts:
+        if part not in layers:
+            raise ValueError(f"frozen: the network has no part {part!r}; try encoder or decoder")
+        layers[part].requires_grad_(False)
+        for layer in layers[part].modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+    if not any(x.requires_grad for x in parameters.values()):
+        raise ValueError("frozen: no part of the network is left to train")
 
 
 def _load_matching(net: Network, classes: LabelSet, old: Network, old_classes: LabelSet) -> None:

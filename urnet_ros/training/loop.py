@@ -15,13 +15,14 @@ from urnet_ros.data.dataset import Dataset
 from urnet_ros.evaluation.metrics import Confusion
 from urnet_ros.runtime import weights
 from urnet_ros.training import acceleration
-from urnet_ros.training.checkpoint import TrainState, read_checkpoint
-from urnet_ros.training.initialisation import class_weights, init_model
+from urnet_ros.training.checkpoint import TrainState, read_checkpoint, resumed_recipe
+from urnet_ros.training.initialisation import class_weights, freeze, init_model
 from urnet_ros.training.loading.batch_loader import BatchLoader
 from urnet_ros.training.loading.file_samples import Batch, FileSamples, digest, fingerprint
 from urnet_ros.training.losses import Objective
 from urnet_ros.training.monitor import Monitor, score
 from urnet_ros.training.optimizer import ModelEma, learning_rate, make_optimizer
+from urnet_ros.training.provenance import data_sources
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.utils.allocator import reuse_buffers
 from urnet_ros.utils.atomic import atomic_write
@@ -79,8 +80,11 @@ class Trainer:
             validation.check()
         data = digest(counts.tolist(), *map(fingerprint, filter(None, (labelled, unlabelled))))
         checkpoint = read_checkpoint(output / CHECKPOINT, recipe, data, accelerator.device)
+        if checkpoint:
+            self.recipe = recipe = resumed_recipe(checkpoint, recipe)
         torch.manual_seed(recipe.seed)
-        net, self.info = init_model(recipe, first)
+        net, info = init_model(recipe, first, checkpoint and checkpoint["options"])
+        self.info = replace(info, sources=info.sources | data_sources(recipe, labelled, unlabelled))
         self.loader = BatchLoader(
             recipe, net, self.info, (labelled, unlabelled), accelerator, output / CACHE / data
         )
@@ -90,6 +94,7 @@ class Trainer:
             net, recipe, class_weights(counts, recipe.loss.class_balance), example
         )
         objective.to(accelerator.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        freeze(net, recipe.frozen)
         ema = ModelEma(net, recipe.ema, recipe.keep_init)
         # Without a validation set, some of the training frames show whether anything was learnt.
         shown = validation or replace(
@@ -105,7 +110,7 @@ class Trainer:
         if recipe.compile:
             acceleration.compile_objective(objective, example, accelerator)
         optimizer = make_optimizer(objective, recipe.optimizer)
-        self.state = TrainState(objective, optimizer, ema, accelerator, data)
+        self.state = TrainState(objective, optimizer, ema, accelerator, data, info.options)
         if checkpoint:
             self.state.restore(checkpoint)
             log.info("Resuming at step %d", self.state.step)

@@ -54,11 +54,14 @@ class Augment(Schema):
     rotate: NonNegativeFloat = 0.0  # degrees
     tilt: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # change of scale from centre to top
     low_camera: Fraction = 0.0  # probability of a low view or a close-up; see `RandomView`
+    legs: Fraction = 0.0  # probability that people, if there are any, are seen from the hips down
+    focal: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)  # relative to the source's focal length
     wide: Fraction = 0.0  # probability of a padded 16:9 frame
     color: Fraction = 0.0  # strength of exposure, white balance, blur and noise
     depth_noise: Fraction = 0.0  # strength of scale error, ripple and quantisation
     holes: Fraction = 0.0  # probability of a stereo camera's holes
     no_depth: Fraction = 0.0  # probability of no depth at all
+    no_color: Fraction = 0.0  # probability of darkness, where there is depth
     grey_for_depth: bool = False  # both streams read the colour image, as in RGB pretraining
     cutmix: Fraction = 0.0
     views: PositiveInt | None = None  # per image, cached with a frozen backbone's tokens
@@ -68,6 +71,7 @@ class Distill(Schema):
     """Distillation from a teacher's logits and features, on labelled and unlabelled images."""
 
     teacher: str = "dinov2-b"
+    teacher_size: tuple[ImageSide, ImageSide] | None = None  # by default the teacher's own
     unlabelled_share: Fraction = 0.875  # of each batch
     label_trust: Fraction = 0.7  # weight of a pixel's label; the teacher gets the rest
     feature_weight: NonNegativeFloat = 1.0
@@ -82,6 +86,7 @@ class Recipe(Schema):
     options: dict[str, Any] = {}
     init: str | None = None
     keep_init: Fraction = 0.0  # weight of `init` in the saved model
+    frozen: tuple[str, ...] = ()  # parts of the network that keep the weights of `init`
     input_size: tuple[ImageSide, ImageSide] = (288, 384)
     batch_size: Annotated[int, Field(ge=2)] = 8  # over all processes
     steps: PositiveInt | None = None
@@ -107,8 +112,8 @@ class Recipe(Schema):
             raise ValueError("expected exactly one of steps, epochs and minutes")
         if self.distill and self.augment.views:
             raise ValueError("augment.views cannot be combined with distill")
-        if self.keep_init and not self.init:
-            raise ValueError("keep_init needs init")
+        if (self.keep_init or self.frozen) and not self.init:
+            raise ValueError("keep_init and frozen need init")
         return self
 
 

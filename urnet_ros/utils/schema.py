@@ -1,5 +1,6 @@
 """Validate the content of users' YAML and JSON files with pydantic."""
 
+import json
 import reprlib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +40,11 @@ def read_yaml(path: Path, schema: type[T]) -> T:
         return validate(schema, yaml.load(path.read_bytes(), yaml.BaseLoader) or {})
     except yaml.YAMLError as error:
         raise ValueError(f"it is not valid YAML: {error}") from None
+
+
+def validate_json(schema: type[T], path: Path) -> T:
+    """Read a JSON file as `schema`."""
+    return validate(schema, json.loads(path.read_bytes()))
 
 
 def _describe(error: Any) -> str:

@@ -13,6 +13,7 @@ from urnet_ros.camera.pairing import SECOND, stamp_of
 from urnet_ros.labels.label_set import nyu40
 from urnet_ros.ros.node.publishers import LATCHED_QOS, installed_outputs
 from urnet_ros.runtime import weights
+from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.stream.scene import POINT
 
 OUTPUTS = installed_outputs()
@@ -27,7 +28,7 @@ def headed(message):
 @pytest.fixture
 def random_model(tmp_path):
     torch.manual_seed(0)
-    info = weights.ModelInfo("urnet-t", (64, 64), nyu40())
+    info = ModelInfo("urnet-t", (64, 64), nyu40())
     weights.save(tmp_path / "a model.safetensors", info.build(), info)
     return str(tmp_path / "a model.safetensors")
 

@@ -8,7 +8,7 @@ import pytest
 
 from urnet_ros import Segmenter
 from urnet_ros.runtime import compile_cache
-from urnet_ros.runtime.graph import ModelSource
+from urnet_ros.runtime.model_source import ModelSource
 
 pytestmark = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 

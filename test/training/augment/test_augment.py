@@ -3,7 +3,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.labels.label_set import LabelSet
+from urnet_ros.runtime.model_info import Normalisation
+from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.augment.augmenter import Augmenter
 from urnet_ros.training.augment.batch_random import BatchRandom
 from urnet_ros.training.augment.sensor_noise import degrade_depth
@@ -89,3 +91,26 @@ def test_holes_leave_a_near_scene_most_of_its_depth(metres):
     kept = degrade_depth(depth, Augment(holes=1), BatchRandom(0, 64, slice(None), CPU)) != 0
     assert kept.float().mean() > 0.55
     assert kept.float().mean((1, 2, 3)).min() > 0.1
+
+
+def test_a_wider_lens_shows_the_same_image_nearer(dataset):
+    _, plain = augmented(dataset)
+    _, wide = augmented(dataset, focal=(0.5, 0.5))
+    assert torch.equal(plain["rgb"], wide["rgb"])
+    ratio = NORMALISE.inverse_depth(plain["depth"]) / NORMALISE.inverse_depth(wide["depth"])
+    assert ratio.mean() == pytest.approx(0.5, abs=0.01)
+
+
+def test_darkness_takes_colour_only_from_images_that_keep_their_depth(dataset):
+    _, result = augmented(dataset, no_color=1, no_depth=0.5)
+    is_dark = (result["rgb"] / NORMALISE.scale + NORMALISE.mean).mean((1, 2, 3)) < 15
+    assert 0 < is_dark.sum() < 16
+    assert torch.equal(is_dark, result["depth"].flatten(1).any(1))
+
+
+def test_a_view_of_legs_cuts_people_at_the_top_of_the_image(dataset):
+    people = replace(dataset, label_set=LabelSet.from_names(["wall", "floor", "person", "door"]))
+    _, result = augmented(people, legs=1)
+    assert result["target"][:, 2, 0].any(1).all()
+    assert not result["target"][:, 2, -1].any(1).all()
+    assert torch.equal(augmented(dataset, legs=1)[1]["rgb"], augmented(dataset)[1]["rgb"])

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.runtime.normalise import STRETCHED, Normalisation, Normalise
+from urnet_ros.runtime.model_info import STRETCHED, Normalisation
+from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.augment.augmenter import Augmenter
 from urnet_ros.training.augment.batch_random import BatchRandom
 from urnet_ros.training.augment.grids import pixel_centres, sample

@@ -9,9 +9,11 @@ from click.testing import CliRunner
 from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
 from urnet_ros.labels.label_set import LabelSet
-from urnet_ros.runtime import int8, weights
-from urnet_ros.runtime.graph import ModelSource
-from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.runtime import weights
+from urnet_ros.runtime.int8_ranges import load_ranges, save_ranges
+from urnet_ros.runtime.model_info import Normalisation
+from urnet_ros.runtime.model_source import ModelSource
+from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.distill import adapt as adaptation
 from urnet_ros.training.distill.adapt import split
 from urnet_ros.training.distill.photos import open_photos
@@ -116,7 +118,7 @@ def test_adapting_raises_agreement_and_keeps_the_guide_and_int8(
     start = train(quick("supervised", steps=1), tmp_path / "start", dataset)
     net, info = weights.load(start)
     weights.save(start, net, replace(info, guides={"cpu": "dinov2-s"}))
-    int8.save_ranges(ModelSource(start), {"layer": (0.0, 1.0)})
+    save_ranges(ModelSource(start), {"layer": (0.0, 1.0)})
     monkeypatch.setattr(adaptation, "find_ranges", lambda *_: ({"layer": (0.0, 2.0)}, 0.99))
     output = tmp_path / "out" / "mine.safetensors"
     printed = adapt(start, trained, output)
@@ -124,7 +126,7 @@ def test_adapting_raises_agreement_and_keeps_the_guide_and_int8(
     assert after > before + 10
     assert {x.name for x in output.parent.glob("[!.]*")} == {output.name, "mine.int8.json"}
     assert weights.read_info(output) == weights.read_info(start)
-    assert int8.load_ranges(ModelSource(output)) == {"layer": (0.0, 2.0)}
+    assert load_ranges(ModelSource(output)) == {"layer": (0.0, 2.0)}
 
     def fail(*_):
         raise ValueError("int8 keeps only half")

@@ -9,7 +9,8 @@ from urnet_ros.training.loading.file_samples import shuffled_indices
 ABANDONS_A_LOADER = """
 import itertools, pathlib, sys, torch
 from urnet_ros.data.layouts import open_dataset
-from urnet_ros.runtime.normalise import Normalisation, Normalise
+from urnet_ros.runtime.normalise import Normalise
+from urnet_ros.runtime.model_info import Normalisation
 from urnet_ros.training.loading.file_samples import FileSamples
 dataset = open_dataset(pathlib.Path(sys.argv[1]), "train")
 files = FileSamples(dataset, (32, 48), Normalise(Normalisation()), torch.device("cpu"))

@@ -11,11 +11,8 @@ from urnet_ros.runtime.model_options import ModelOptions
 
 @click.command()
 @click.argument("recipe")
-@click.option("--data", type=shared.EXISTING_PATH, required=True, help="A labelled data set.")
+@shared.training_data
 @shared.output("The run's folder.")
-@click.option(
-    "--photos", type=shared.EXISTING_PATH, help="A folder of unlabelled photographs to distil on."
-)
 @shared.recipe_settings
 @shared.options_from(ModelOptions, "threads")
 def command(
@@ -30,12 +27,11 @@ def command(
 
     The same command resumes a run that was stopped.
     """
-    from urnet_ros.data.layouts import has_split, open_dataset
     from urnet_ros.data.safe_output import check_apart
     from urnet_ros.training.acceleration import limit_threads
-    from urnet_ros.training.distill.photos import open_photos
     from urnet_ros.training.loop import CACHE, CHECKPOINT, LATEST, MODEL, train
     from urnet_ros.training.recipe import load_recipe
+    from urnet_ros.training.training_data import open_training_data
 
     plan = load_recipe(recipe, settings)
     limit_threads(ModelOptions(threads=threads).threads)
@@ -43,7 +39,5 @@ def command(
     inputs = input_files({}, recipe, data, photos, plan.init, teacher)
     for name in (CACHE, CHECKPOINT, LATEST, MODEL):
         check_apart(output / name, inputs)
-    labelled = open_dataset(data, "train")
-    unlabelled = open_photos(photos, labelled.label_set) if photos else None
-    validation = open_dataset(data, "val") if has_split(data, "val") else None
-    print(f"Wrote {train(plan, output, labelled, unlabelled, validation, print)}")
+    sets = open_training_data(data, photos)
+    print(f"Wrote {train(plan, output, sets.labelled, sets.photos, sets.validation, print)}")

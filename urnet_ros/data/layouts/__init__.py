@@ -1,9 +1,10 @@
 """Data sets as they lie on disk. Each module is one layout; docs/datasets.md describes them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from urnet_ros.data.dataset import Dataset
+from urnet_ros.data.dataset import Dataset, own_data
 from urnet_ros.data.layouts import custom
 from urnet_ros.data.layouts.common import WHOLE
 from urnet_ros.data.layouts.published import (
@@ -47,7 +48,7 @@ def open_dataset(path: Path, split: str) -> Dataset:
     dataset = layout.load(root, found)
     if not len(dataset):
         raise ValueError(f"{root} has no frames in its split {found!r}")
-    return dataset
+    return replace(dataset, sources=own_data(root))
 
 
 def has_split(path: Path, split: str) -> bool:

@@ -27,6 +27,7 @@ from urnet_ros.nets import ARCHITECTURES
 from urnet_ros.runtime import backends, weights
 from urnet_ros.runtime.backends.base import PrecisionError
 from urnet_ros.runtime.letterbox import Size
+from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.runtime.model_options import AUTO, NO_GUIDE, PRECISIONS, ModelOptions
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.camera_stream import CameraStream
@@ -69,7 +70,7 @@ class Suite:
         """Time a model; an architecture that ships no weights gets random ones."""
         with TemporaryDirectory() as scratch:
             trained = model.lower() not in ARCHITECTURES.keys() - weights.shipped().keys()
-            untrained = weights.ModelInfo(model.lower(), VGA, nyu40())
+            untrained = ModelInfo(model.lower(), VGA, nyu40())
             path = (
                 weights.locate(model) if trained else weights.save_random(Path(scratch), untrained)
             )

@@ -25,6 +25,7 @@ from urnet_ros.ros.clients.node_status import START_TIMEOUT, NodeStatus
 from urnet_ros.ros.clients.session import Session
 from urnet_ros.ros.messages import message_class
 from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.weights import read_info
 from urnet_ros.utils.parallel import with_progress
 
 _OUTPUTS = ("labels", "confidence")
@@ -142,8 +143,6 @@ def _truth(recording: BagRecording, classes: LabelSet, model: ModelOptions) -> C
         return None
     own, targets = classes, tuple(range(len(classes.names)))
     if model.label_set:
-        from urnet_ros.runtime.weights import read_info  # loads torch
-
         own = read_info(model.model).label_set
         targets = load_regrouping(model.label_set, own).targets
     merged = dict(zip(own.names, targets, strict=True))

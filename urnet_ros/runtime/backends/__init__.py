@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 from urnet_ros.runtime.backends.base import Backend
 from urnet_ros.runtime.gpu import has_usable_gpu
-from urnet_ros.runtime.graph import ModelSource
 from urnet_ros.runtime.model_options import AUTO, ModelOptions
+from urnet_ros.runtime.model_source import ModelSource
 
 # Each name's module and class, and the packages that it needs.
 BACKENDS: dict[str, tuple[str, str, list[str]]] = {

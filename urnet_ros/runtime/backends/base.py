@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from urnet_ros.labels.segmentation import Segmentation
-from urnet_ros.runtime.graph import ModelSource, Shape
 from urnet_ros.runtime.letterbox import Box
+from urnet_ros.runtime.model_source import ModelSource, Shape
 from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
 
 

@@ -13,8 +13,9 @@ from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.runtime import self_test
 from urnet_ros.runtime.backends.base import Program, check_overflow
 from urnet_ros.runtime.backends.eager import TorchBackend
-from urnet_ros.runtime.graph import FrameGraph, Shape
+from urnet_ros.runtime.graph import FrameGraph
 from urnet_ros.runtime.letterbox import Box
+from urnet_ros.runtime.model_source import Shape
 
 # The relative logit error allowed against eager torch at the same precision; rounding is far less.
 _TOLERANCE = {"float32": 0.01, "float16": 0.02, "bfloat16": 0.1}

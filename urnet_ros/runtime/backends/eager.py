@@ -8,7 +8,8 @@ import torch
 
 from urnet_ros.runtime.backends.base import Backend, Program
 from urnet_ros.runtime.gpu import has_usable_gpu
-from urnet_ros.runtime.graph import FrameGraph, Shape
+from urnet_ros.runtime.graph import FrameGraph
+from urnet_ros.runtime.model_source import Shape
 
 
 class TorchProgram(Program):

@@ -14,7 +14,7 @@ from urnet_ros.runtime import compile_cache
 from urnet_ros.runtime.backends.base import Backend, Program
 from urnet_ros.runtime.convert import to_onnx
 from urnet_ros.runtime.gpu import has_usable_gpu
-from urnet_ros.runtime.graph import INPUTS, OUTPUTS, Shape
+from urnet_ros.runtime.model_source import INPUTS, OUTPUTS, Shape
 
 # Official builds send usage events unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -3,16 +3,16 @@
 import platform
 from collections.abc import Sequence
 from functools import cached_property, partial
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-import torch
 
-from urnet_ros.runtime import int8
+from urnet_ros.runtime import weights
 from urnet_ros.runtime.backends.base import Backend, Program
 from urnet_ros.runtime.compile_cache import cached
-from urnet_ros.runtime.convert import to_openvino
-from urnet_ros.runtime.graph import INPUTS, OUTPUTS, Shape
+from urnet_ros.runtime.int8_ranges import Ranges, load_ranges
+from urnet_ros.runtime.model_source import INPUTS, OUTPUTS, Shape
 from urnet_ros.runtime.openvino_import import openvino
 
 # Each floating-point precision's type, and the capability of a device that has it.
@@ -62,15 +62,22 @@ class OpenVinoBackend(Backend):
         }
         if self.device == "cpu":  # Pinned threads would fight a robot's other work for a core.
             config |= {"INFERENCE_NUM_THREADS": str(self.threads), "ENABLE_CPU_PINNING": "NO"}
+            if weights.read_info(self.source.path).architecture.startswith("urnet"):
+                config["SNIPPETS_MODE"] = (
+                    "DISABLE"  # Plain element-wise kernels are 4% faster here.
+                )
         ranges = self._ranges if quantised else None
 
         def make() -> bytes:
-            model = to_openvino(int8.quantise(self.source.graph(), ranges or {}), shape)
+            from urnet_ros.runtime.convert import to_openvino
+            from urnet_ros.runtime.int8 import quantise
+
+            model = to_openvino(quantise(self.source.graph(), ranges or {}), shape)
             compiled = self._core.compile_model(model, self.device.upper(), config)
             return compiled.export_model().getvalue()
 
         hardware = [self._property(x) for x in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-        versions = (openvino.__version__, torch.__version__)
+        versions = (openvino.__version__, version("torch"))
         key = (self.source.key, shape, config, ranges, hardware, versions)
         load = partial(self._core.import_model, device_name=self.device.upper(), config=config)
         blob = cached(key, make)
@@ -80,8 +87,8 @@ class OpenVinoBackend(Backend):
             return OpenVinoProgram(shape, load(cached(key, make, renew=True)))
 
     @cached_property
-    def _ranges(self) -> int8.Ranges | None:
-        return int8.load_ranges(self.source)
+    def _ranges(self) -> Ranges | None:
+        return load_ranges(self.source)
 
     @cached_property
     def _native(self) -> str:

@@ -13,19 +13,26 @@ from urnet_ros.nets.layers import resize
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.augment.batch_random import BatchRandom
 from urnet_ros.training.augment.grids import pixel_centres, sample
+from urnet_ros.training.augment.legs import Legs, find_legs
 from urnet_ros.training.augment.low_camera import LowCamera, add_reflections
-from urnet_ros.training.augment.sensor_noise import color_jitter, degrade_depth
+from urnet_ros.training.augment.sensor_noise import color_jitter, darken, degrade_depth
 from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.recipe import Recipe
 
 _FEATURE_STRIDE = 16
+_ENOUGH_DEPTH = 0.3  # the share of an image that must have depth, for it to be labelled in the dark
 
 
 class RandomView:
     """A random geometric transform of each sample, as a sampling grid over the source image."""
 
     def __init__(
-        self, aspect: Tensor, camera: LowCamera | None, recipe: Recipe, random: BatchRandom
+        self,
+        aspect: Tensor,
+        camera: LowCamera | None,
+        legs: Legs | None,
+        recipe: Recipe,
+        random: BatchRandom,
     ) -> None:
         settings, (height, width) = recipe.augment, recipe.crop_size
         ratio = width / height
@@ -38,15 +45,26 @@ class RandomView:
         x = pixel_centres(width, aspect.device) * ratio * flip
         zoom = random.uniform(math.log(settings.zoom[0]), math.log(settings.zoom[1])).exp()
         zoom = torch.where(near, random.uniform(1.05, 2), zoom)
+        if legs:  # The view runs from the cut to about the image's bottom.
+            near = near & ~legs.chosen
+            filling = 2 / (1 - legs.top).clamp(min=0.1) * random.uniform(0.6, 1.1)
+            zoom = torch.where(legs.chosen, filling.clamp(1, 2.5), zoom)
         extent = (aspect / ratio).clamp(min=1) * settings.crop / zoom
         perspective = 1 + random.symmetric(settings.tilt) * y
         angle = random.symmetric(math.radians(settings.rotate)) * random.bernoulli(0.5) * (1 + near)
         cos, sin = angle.cos() * extent / perspective, angle.sin() * extent / perspective
-        u = (cos * x - sin * y + random.symmetric(1) * (aspect - ratio * extent)) / aspect
-        v = sin * x + cos * y
-        shift_y = torch.where(near, random.uniform(0, 0.9), random.symmetric(1))
-        self.grid = torch.cat([u, v + shift_y * (1 - extent)], 1)
+        slack = aspect - ratio * extent
+        shift_x = random.symmetric(1) * slack
+        shift_y = torch.where(near, random.uniform(0, 0.9), random.symmetric(1)) * (1 - extent)
+        if legs:
+            beside = legs.column * aspect + random.symmetric(0.6) * ratio * extent
+            shift_x = torch.where(legs.chosen, beside.clamp(-slack.abs(), slack.abs()), shift_x)
+            shift_y = torch.where(legs.chosen, legs.top + extent, shift_y)
+        u, v = (cos * x - sin * y + shift_x) / aspect, sin * x + cos * y
+        self.grid = torch.cat([u, v + shift_y], 1)
         self.magnification = zoom * perspective * torch.where(near, random.uniform(1, 1.5), 1)
+        if settings.focal != (1, 1):  # Through a wider lens, the same image shows nearer things.
+            self.magnification = self.magnification / random.uniform(*settings.focal)
         known, self.ground = torch.ones_like(near), torch.zeros_like(v)
         if camera:
             low = near & camera.possible
@@ -80,17 +98,22 @@ class Augmenter:
 
     def __call__(self, batch: Batch, random: BatchRandom) -> Batch:
         settings = self.recipe.augment
-        camera = self._low_camera(batch, random)
-        view = RandomView(batch["aspect"], camera, self.recipe, random)
+        camera, legs = self._low_camera(batch, random), self._legs(batch, random)
+        view = RandomView(batch["aspect"], camera, legs, self.recipe, random)
         rgb = view.sample(batch["rgb"])
         if camera and settings.color:
             rgb = add_reflections(rgb, view.ground > 0, random)
         if settings.color:
             rgb = color_jitter(rgb, settings.color, random)
         depth = self._depth(batch["depth"], view)
+        degraded = degrade_depth(depth, settings, random)
+        if settings.no_color:
+            has_depth = (degraded != 0).float().mean((2, 3), keepdim=True) > _ENOUGH_DEPTH
+            is_dark = random.bernoulli(settings.no_color) & has_depth
+            rgb = torch.where(is_dark, darken(rgb, random), rgb)
         result = {
             "rgb": self.normalise.color(rgb) * view.inside,
-            "depth": degrade_depth(depth, settings, random),
+            "depth": degraded,
             "target": self._target(batch, view),
         }
         if settings.grey_for_depth:
@@ -106,12 +129,15 @@ class Augmenter:
     def _low_camera(self, batch: Batch, random: BatchRandom) -> LowCamera | None:
         if not self.recipe.augment.low_camera or self.normalise.rule.depth != "metric":
             return None
-        if "labels" in batch:
-            ids = batch["labels"][..., ::2, ::2].int() - 1
-        else:
-            ids = batch["logits"].argmax(1, keepdim=True)
         inv_depth = self.normalise.inverse_depth(batch["depth"][..., ::2, ::2].float())
-        return LowCamera(inv_depth, ids, random)
+        return LowCamera(inv_depth, _class_ids(batch), random)
+
+    def _legs(self, batch: Batch, random: BatchRandom) -> Legs | None:
+        if not (self.recipe.augment.legs and self.label_set.person_ids):
+            return None
+        ids = _class_ids(batch)
+        people = torch.isin(ids, ids.new_tensor(self.label_set.person_ids))
+        return find_legs(people, self.recipe.augment.legs, random)
 
     def _size(self, stride: int) -> list[int]:
         return [math.ceil(side / stride) for side in self.recipe.crop_size]
@@ -147,6 +173,13 @@ class Augmenter:
         count, pixels, *cells = labels.shape
         counts = torch.zeros(count, len(self.label_set.names) + 1, *cells, device=labels.device)
         return counts.scatter_add_(1, labels.long(), counts.new_ones(labels.shape))[:, 1:] / pixels
+
+
+def _class_ids(batch: Batch) -> Tensor:
+    """The labels, or else the teacher's, at a low resolution; negative where there is none."""
+    if "labels" in batch:
+        return batch["labels"][..., ::2, ::2].int() - 1
+    return batch["logits"].argmax(1, keepdim=True)
 
 
 def _cutmix(batch: Batch, probability: float, random: BatchRandom) -> Batch:

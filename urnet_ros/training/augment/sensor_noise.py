@@ -19,6 +19,12 @@ def color_jitter(rgb: Tensor, strength: float, random: BatchRandom) -> Tensor:
     return noise.addcmul_(rgb, gain).clamp_(0, 255)
 
 
+def darken(rgb: Tensor, random: BatchRandom) -> Tensor:
+    """A room with its lights off: black, or the sensor's noise over a trace of the scene."""
+    noise = random.uniform(-3, 5).relu() * random.normal(rgb.shape[1:])
+    return noise.addcmul_(rgb, random.uniform(-0.08, 0.08).relu()).clamp_(0, 255).round_()
+
+
 def degrade_depth(depth: Tensor, settings: Augment, random: BatchRandom) -> Tensor:
     """Add a depth camera's artefacts to normalised log depth, whose holes are 0."""
     valid = (depth != 0) & ~random.bernoulli(settings.no_depth)

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from urnet_ros.camera.frame import Frame
-from urnet_ros.data.dataset import Dataset
+from urnet_ros.data.dataset import Dataset, own_data
 from urnet_ros.data.output_marks import CALIBRATION, contents
 from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import check_apart, check_free, safe_output
 from urnet_ros.evaluation.evaluate import agreement
 from urnet_ros.evaluation.int8_calibration import FRAMES, find_ranges
 from urnet_ros.evaluation.metrics import Confusion
-from urnet_ros.runtime import int8, weights
-from urnet_ros.runtime.graph import ModelSource
+from urnet_ros.runtime import weights
+from urnet_ros.runtime.int8_ranges import load_ranges, ranges_path, save_ranges
+from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.training.distill.photos import unlabelled
 from urnet_ros.training.loop import CACHE, CHECKPOINT, LATEST, MODEL, train
@@ -55,7 +56,7 @@ def adapt(
     start, teacher = weights.locate(recipe.init), recipe.distill.teacher
     folder = output.with_name(f"{output.name}.unfinished")  # A stopped run resumes from here.
     check_free(output, "weights", overwrite, recording.inputs)
-    ranges, start_ranges = (int8.ranges_path(ModelSource(x)) for x in (output, start))
+    ranges, start_ranges = (ranges_path(ModelSource(x)) for x in (output, start))
     check_free(ranges, CALIBRATION, overwrite, [start_ranges])
     check_apart(folder, recording.inputs)
     if other := _foreign_file(folder):
@@ -68,7 +69,13 @@ def adapt(
     every = max(1, math.ceil(recording.expected / most_frames))
     training, held_out = split(list(recording.frames(every)))
     samples = {str(i): unlabelled(f.name, f.rgb, f.depth) for i, f in enumerate(training)}
-    frames = Dataset(info.label_set, list(samples), samples.__getitem__, task="unlabelled")
+    frames = Dataset(
+        info.label_set,
+        list(samples),
+        samples.__getitem__,
+        task="unlabelled",
+        sources=own_data(recording.path),
+    )
     tuned = train(recipe, folder, None, frames)
 
     reference = Segmenter(teacher, threads=threads)
@@ -95,7 +102,7 @@ def adapt(
         safe_output([output], "weights", overwrite) as (weights_file,),
     ):
         weights.save(weights_file, net, replace(tuned_info, guides=info.guides))
-        is_calibrated = int8.load_ranges(ModelSource(start))
+        is_calibrated = load_ranges(ModelSource(start))
         note = _calibrate(weights_file, ranges_file, training, threads) if is_calibrated else ""
     _remove_run(folder)
     return Adaptation(len(training), len(held_out), before, after, note)
@@ -107,7 +114,7 @@ def _calibrate(model: Path, target: Path, frames: Sequence[Frame], threads: int)
         ranges, kept = find_ranges(source, frames[:: math.ceil(len(frames) / FRAMES)], threads)
     except (ValueError, RuntimeError) as error:  # The engine's failure must not cost the model.
         return f"warning: unlike its start, it will not run in int8, so it is slower: {error}"
-    int8.save_ranges(source, ranges, target)
+    save_ranges(source, ranges, target)
     return f"Wrote {target.name} beside it: int8 keeps {kept:.1%} of float32's labels."
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from urnet_ros.data.dataset import Dataset, Sample
+from urnet_ros.data.dataset import Dataset, Sample, own_data
 from urnet_ros.data.images import list_images, read_color
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
 
@@ -27,4 +27,5 @@ def open_photos(folder: Path, label_set: LabelSet) -> Dataset:
         names,
         lambda name: unlabelled(name, read_color(folder / name)),
         task="unlabelled",
+        sources=own_data(folder),
     )

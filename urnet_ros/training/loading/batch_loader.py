@@ -12,12 +12,13 @@ from accelerate import Accelerator
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.nets import Network
 from urnet_ros.nets.dinov2 import DinoEncoder
-from urnet_ros.runtime import graph, weights
+from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.runtime.normalise import Normalise
-from urnet_ros.runtime.weights import ModelInfo
 from urnet_ros.training.acceleration import DTYPES
 from urnet_ros.training.augment.augmenter import Augmenter
 from urnet_ros.training.augment.batch_random import BatchRandom
+from urnet_ros.training.augment.sensor_noise import degrade_depth
+from urnet_ros.training.distill.job import has_teacher_outputs
 from urnet_ros.training.distill.teacher import Teacher
 from urnet_ros.training.loading.file_samples import Batch, FileSamples, digest, shuffled_indices
 from urnet_ros.training.loading.sample_cache import SampleSource, Transform, cache_samples
@@ -44,13 +45,16 @@ class BatchLoader:
         self.normalise = Normalise(info.normalisation).to(accelerator.device)
         self.augment = Augmenter(recipe, info.label_set, self.normalise)
         used = [(s, n) for s, n in zip(sets, self._batch_split(*sets), strict=True) if s and n]
-        files = [self._files(dataset) for dataset, _ in used]
-        if recipe.distill:
+        files = [
+            FileSamples.for_recipe(dataset, recipe, self.normalise, accelerator.device)
+            for dataset, _ in used
+        ]
+        if recipe.distill and not has_teacher_outputs(files[0].dataset):
             sources = self._teacher_outputs(files, info)
         elif recipe.augment.views:
             sources = [self._cached_views(files[0], net)]
         else:
-            sources = [cache_samples(files[0], lambda batch, _: batch)]
+            sources = [cache_samples(each, lambda batch, _: batch) for each in files]
         # Each source, with the samples that it contributes to a batch over all processes.
         self.parts = [(s, count) for s, (_, count) in zip(sources, used, strict=True)]
 
@@ -70,12 +74,9 @@ class BatchLoader:
         first = per_rank * self.accelerator.process_index
         shard, seed = slice(first, first + per_rank), 2 * self.recipe.seed + index
         order = shuffled_indices(len(source), count, seed, start, shard)
-        if self.recipe.augment.views:
-            yield from map(self._cast, source.batches(order))
-            return
         for step, batch in enumerate(source.batches(order), start):
             random = BatchRandom(hash((seed, step)), count, shard, self.accelerator.device)
-            yield self.augment(batch, random)
+            yield (self._cached_view if self.recipe.augment.views else self.augment)(batch, random)
 
     def _batch_split(self, labelled: Dataset | None, unlabelled: Dataset | None) -> tuple[int, int]:
         """Split the batch between the two sets, in whole pairs for each process."""
@@ -99,17 +100,6 @@ class BatchLoader:
             log.warning("Rounding up to %d labelled samples in a batch of %d", with_labels, size)
         return with_labels, size - with_labels
 
-    def _files(self, dataset: Dataset) -> FileSamples:
-        """Load at the first samples' median size, capped at what the largest zoom needs."""
-        recipe, distill = self.recipe, self.recipe.distill
-        shapes = [dataset[i].rgb.shape[:2] for i in range(min(len(dataset), 15))]
-        height, width = sorted(shapes, key=math.prod)[len(shapes) // 2]
-        true_aspect = distill.photo_aspect if distill and dataset.task == "unlabelled" else None
-        aspect = true_aspect or width / height
-        area = min(height * width, math.prod(recipe.input_size) * recipe.augment.zoom[1] ** 2)
-        size = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
-        return FileSamples(dataset, size, self.normalise, self.accelerator.device, true_aspect)
-
     def _teacher_outputs(self, files: list[FileSamples], info: ModelInfo) -> list[SampleSource]:
         settings, accelerator = self.recipe.distill, self.accelerator
         assert settings
@@ -119,7 +109,7 @@ class BatchLoader:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)
             indices = torch.linspace(0, len(files[-1]) - 1, count).long()
             teacher.fit_projection(files[-1].batches(indices.split(8)))
-        cache_key = settings, graph.ModelSource(weights.locate(settings.teacher)).digest
+        cache_key = settings, teacher.source.digest
         return [self._cached(each, lambda x, _: teacher(x), *cache_key) for each in files]
 
     def _cached_views(self, files: FileSamples, net: Network) -> SampleSource:
@@ -141,9 +131,13 @@ class BatchLoader:
         settings = recipe.architecture, recipe.input_size, recipe.augment, recipe.loss.stride
         return self._cached(repeated, transform, settings, recipe.seed)
 
-    def _cast(self, batch: Batch) -> Batch:
+    def _cached_view(self, batch: Batch, random: BatchRandom) -> Batch:
+        """The backbone reads only colour, so depth gets new noise at each step."""
         precision = DTYPES[self.accelerator.mixed_precision]
-        return {key: x.to(precision) if key == "tokens" else x.float() for key, x in batch.items()}
+        view = {key: x.to(precision) if key == "tokens" else x.float() for key, x in batch.items()}
+        if "true_depth" in view:
+            view["depth"] = degrade_depth(view["true_depth"], self.recipe.augment, random)
+        return view
 
     def _cached(self, files: FileSamples, transform: Transform, *cache_key: object) -> SampleSource:
         """Key a cache by the settings that made it, so that a stale one is never read."""

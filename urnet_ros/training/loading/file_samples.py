@@ -18,6 +18,7 @@ from urnet_ros.camera.depth import to_metres
 from urnet_ros.data.dataset import Dataset
 from urnet_ros.labels.label_set import UNLABELLED
 from urnet_ros.runtime.normalise import Normalise
+from urnet_ros.training.recipe import Recipe
 from urnet_ros.utils.parallel import batches, parallel_map, prefetch
 
 # rgb: uint8. depth: normalised. labels: class id + 1, with 0 for none. aspect: width / height.
@@ -37,6 +38,20 @@ class FileSamples:
     normalise: Normalise
     device: torch.device
     aspect: float | None = None
+
+    @classmethod
+    def for_recipe(
+        cls, dataset: Dataset, recipe: Recipe, normalise: Normalise, device: torch.device
+    ) -> "FileSamples":
+        """Load at the first samples' median size, capped at what the largest zoom needs."""
+        distill = recipe.distill
+        shapes = [dataset[i].rgb.shape[:2] for i in range(min(len(dataset), 15))]
+        height, width = sorted(shapes, key=math.prod)[len(shapes) // 2]
+        true_aspect = distill.photo_aspect if distill and dataset.task == "unlabelled" else None
+        aspect = true_aspect or width / height
+        area = min(height * width, math.prod(recipe.input_size) * recipe.augment.zoom[1] ** 2)
+        size = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
+        return cls(dataset, size, normalise, device, true_aspect)
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -63,6 +78,10 @@ class FileSamples:
         elif self.dataset.task != "unlabelled":
             ids = cv2.resize(sample.labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
             arrays["labels"] = np.where(ids == UNLABELLED, 0, ids + 1).astype(np.uint8)[None]
+        if sample.teacher_logits is not None:
+            grid = [math.ceil(side / 4) for side in size]
+            planes = [cv2.resize(plane, grid) for plane in sample.teacher_logits]
+            arrays["logits"] = np.stack(planes).astype(np.float16)
         return arrays
 
     def _collate(self, samples: list[dict[str, np.ndarray]]) -> Batch:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FOLDER_VARIABLE = "URNET_BACKBONES"
+LICENCE = "Apache-2.0"  # of every backbone
 _FILE = "model.safetensors"
 
 logger = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 # Presets for `camera:=` of segment.launch.py, read from each driver's source.
 #   prefix  where the driver's topics lie by default, below the launch file's namespace
 #   color, depth  the image topics, below the prefix; each has its camera_info beside it
+#   color_since  the colour topic from a release of an installed `driver` on
 #   frame   the fixed frame for RViz
 #   start   the command that starts the driver with depth aligned to colour
 #   driver  a launch file that segment.launch.py starts itself; {namespace}/{name} is the prefix
@@ -20,10 +21,11 @@ realsense: &realsense
       align_depth.enable: "true"
       enable_sync: "true"
 
-# The D405's colour comes from its depth sensor, which the driver names as rectified.
+# The D405's colour comes from its depth sensor, which older drivers name as rectified.
 d405:
   <<: *realsense
   color: color/image_rect_raw
+  color_since: {"4.57.4": color/image_raw}
 
 zed: &zed
   prefix: zed/zed_node
@@ -48,8 +50,8 @@ oak_d:
   prefix: oak
   color: rgb/image_raw
   depth: stereo/image_raw
-  frame: oak-d-base-frame
-  start: ros2 launch depthai_ros_driver camera.launch.py
+  frame: oak
+  start: "ros2 launch depthai_ros_driver driver.launch.py  # camera.launch.py before version 3"
 
 azure_kinect:
   prefix: ""

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from xml.etree import ElementTree
 
 from ament_index_python import PackageNotFoundError, get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
@@ -20,7 +21,12 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from urnet_ros.ros.launching.driver_probe import DISCOVERY_TIME, DriverProbe
-from urnet_ros.ros.launching.launch_plans import SEGMENT_ARGUMENTS, SegmentPlan, plan_segment
+from urnet_ros.ros.launching.launch_plans import (
+    SEGMENT_ARGUMENTS,
+    SegmentPlan,
+    camera_arguments,
+    plan_cameras,
+)
 from urnet_ros.ros.transport import shared_memory_environment
 
 
@@ -36,35 +42,41 @@ def generate_launch_description() -> LaunchDescription:
 
 def _start(context: LaunchContext) -> list[Action]:
     profile = shared_memory_environment()
-    plan = plan_segment(context.launch_configurations, profile)
+    plan, *others = plans = plan_cameras(context.launch_configurations, profile, _version_of)
     clock = {"use_sim_time": True} if plan.use_sim_time else {}
     parameters = {
         name: ParameterValue(LaunchConfiguration(name), value_type=value_type)
         for name, value_type in plan.parameter_types.items()
     }
+    one = {"name": "urnet", "namespace": plan.namespace, "remappings": [*plan.remappings.items()]}
     node = Node(
         package="urnet_ros",
         executable="segment_node",
-        name="urnet",
-        namespace=plan.namespace,
         parameters=[*plan.parameter_files, parameters | clock],
-        remappings=list(plan.remappings.items()),
         output="screen",
+        **({"arguments": camera_arguments(plans)} if others else one),
     )
     actions = [*_exported(profile), node]
-    if plan.rviz_arguments:
-        rviz = {
-            "package": "rviz2",
-            "executable": "rviz2",
-            "output": "screen",
-            "parameters": [clock],
-        }
-        actions.append(Node(**rviz, namespace=plan.namespace, arguments=plan.rviz_arguments))
-    if plan.starts_driver:
-        actions.append(_driver(plan, profile))
-    if plan.hint:
-        actions.append(LogInfo(msg=plan.hint))
+    for plan in plans:
+        if plan.rviz_arguments:
+            rviz = {"package": "rviz2", "executable": "rviz2", "parameters": [clock]}
+            place = {"namespace": plan.namespace, "arguments": plan.rviz_arguments}
+            actions.append(Node(**rviz, **place, output="screen"))
+        if plan.starts_driver:
+            actions.append(_driver(plan, profile))
+        if plan.hint:
+            actions.append(LogInfo(msg=plan.hint))
     return actions
+
+
+def _version_of(package: str) -> str:
+    try:
+        manifest = ElementTree.parse(
+            os.path.join(get_package_share_directory(package), "package.xml")
+        )
+    except (PackageNotFoundError, OSError):
+        return ""
+    return manifest.findtext("version", "")
 
 
 def _driver(plan: SegmentPlan, profile: dict[str, str]) -> Action:

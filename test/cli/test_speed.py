@@ -58,6 +58,7 @@ def test_bench_puts_stages_and_scores_beside_the_baseline(model, dataset, tmp_pa
         "overlay",
     ]
     assert fused["speedup"] == eager["stages"]["call"][0] / fused["stages"]["call"][0]
+    assert list(report["rates"][str(model)]) == ["bare calls", "stream"]
     assert report["hardware"]["cpu"] in output and f"{fused['speedup']:.1f}x" in output
 
 

@@ -1,4 +1,5 @@
 import logging
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from urnet_ros import Segmenter
 from urnet_ros.nets.layers import resize
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.model_info import STRETCHED
+from urnet_ros.runtime.model_options import ModelOptions
 from urnet_ros.runtime.normalise import Normalise
 
 
@@ -179,3 +181,14 @@ def test_weights_that_give_no_numbers_fail_at_warm_up(model, tmp_path):
     weights.save(tmp_path / "nan.safetensors", net, info)
     with pytest.raises(ValueError, match="nan.safetensors.* not finite"):
         Segmenter(tmp_path / "nan.safetensors", backend="torch", device="cpu")
+
+
+def test_a_shared_segmenter_is_one_for_each_file_and_options(model, make_model, tmp_path):
+    path = shutil.copy(model, tmp_path)
+    first, same, other = (
+        Segmenter.shared(ModelOptions(path, backend="torch", threads=count))
+        for count in (0, 0, torch.get_num_threads())
+    )
+    assert first is same and first is not other
+    shutil.copy(make_model(seed=1), path)
+    assert Segmenter.shared(first.options) is not first

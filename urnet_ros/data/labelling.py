@@ -35,6 +35,7 @@ class Destination:
     mask_classes: Sequence[str] = DEFAULT_MASK_CLASSES
     keep_input: bool = False
     overwrite: bool = False
+    storage: str = ""  # of a bag; by default the input's
 
     @property
     def outputs(self) -> Sequence[str]:
@@ -72,6 +73,8 @@ class Destination:
         if uncalibrated and not recording.calibration:
             why = recording.warnings.get(BAD_CALIBRATION, "none was found")
             raise ValueError(f"'{uncalibrated[0]}' needs the colour camera's calibration; {why}")
+        if self.storage and self.format != "bag":
+            raise ValueError("--storage needs a bag as the output")
         if self.keep_input and not (self.format == "bag" and recording.bag):
             raise ValueError("--keep-input needs a bag as the input and as the output")
         if self.format == "video" and self.path.suffix.lower() != ".mp4":
@@ -137,5 +140,6 @@ def _write_bag(
 
     source = recording.bag
     like_source = source and not source.ros1 and (source.metadata.storage, source.metadata.version)
-    with write_bag(path, *(like_source or ("sqlite3", PORTABLE_VERSION))) as bag:
+    storage, version = like_source or ("sqlite3", PORTABLE_VERSION)
+    with write_bag(path, to.storage or storage, version) as bag:
         write_outputs(bag, scenes, to.outputs, threshold, source if to.keep_input else None)

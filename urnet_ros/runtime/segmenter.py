@@ -4,10 +4,12 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent import futures
+from dataclasses import asdict
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -30,6 +32,8 @@ INPUT_SIDES = range(32, 2049)
 _KEPT_PROGRAMS = 12  # enough for every batch size, or for multi-scale scoring
 _CACHE_LOAD_TIME = 0.5  # seconds
 _COMPILE_LOCK = threading.Lock()  # torch's tracer and CUDA's capture keep global state
+_SHARED: "WeakValueDictionary[object, Segmenter]" = WeakValueDictionary()
+_SHARED_LOCKS: dict[object, threading.Lock] = {}
 
 T = TypeVar("T")
 
@@ -83,6 +87,13 @@ class Segmenter:
             )
         self(*frame)
         logger.info("running %s", self.description)
+
+    @classmethod
+    def shared(cls, options: ModelOptions) -> "Segmenter":
+        """The one that this process already has for the same file and options, or a new one."""
+        key = options, ModelSource(weights.locate(options.model)).digest
+        with _SHARED_LOCKS.setdefault(key, threading.Lock()):
+            return _SHARED.get(key) or _SHARED.setdefault(key, cls(**asdict(options)))
 
     @property
     def classes(self) -> list[str]:
@@ -157,11 +168,11 @@ class Segmenter:
             futures.wait([self._compiling[size]], _CACHE_LOAD_TIME)
         return size if self._compiling[size].done() else self.input_size
 
-    def compile_for(self, frame: Sequence[int]) -> Size:
+    def compile_for(self, frame: Sequence[int], batch_size: int = 1) -> Size:
         """Compile now for frames of this (height, width), and give their input size."""
         size = self.input_size_for(frame)
         with self._lock:
-            self._compiled((1, *size))
+            self._compiled((batch_size, *size))
         return size
 
     def logits(

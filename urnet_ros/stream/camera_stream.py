@@ -116,9 +116,9 @@ class CameraStream:
         self._guided = self.guide and GuidedLabelling(self.guide)
 
     def warm_up(self, size: Size) -> None:
-        """Load and compile now all that frames of this (height, width) need."""
+        """Load and compile now all that frames of this (height, width) need in `label`."""
         size = self._upright(size)
-        self.segmenter.compile_for(size)
+        self.segmenter.compile_for(size, self.segmenter.batch_size)
         if self.guide:
             self.guide.warm_up(size)
 
@@ -152,7 +152,7 @@ class CameraStream:
     def label(self, frames: Iterable[Frame]) -> Iterator[Scene]:
         """Label and inspect a recording's frames, which `check` has passed.
 
-        The network runs ahead on a thread of its own, and on a GPU in batches.
+        The network runs ahead on a thread of its own, in batches.
         """
 
         def infer(batch: list[Frame]) -> Iterable[tuple[Frame, Frame, Any]]:

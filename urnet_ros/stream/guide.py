@@ -16,6 +16,7 @@ from urnet_ros.camera.diagnostic import Diagnostic
 from urnet_ros.camera.frame import Frame
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.letterbox import Box, Size
+from urnet_ros.runtime.model_options import ModelOptions
 from urnet_ros.runtime.prediction import Prediction
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.low_priority import LowPriorityWorker
@@ -141,13 +142,14 @@ def _open(model: str, guided: Segmenter) -> Segmenter:
     if backbone := BACKBONES.get(info.architecture):
         backbone_file(backbone)  # A download must not hold up other compilations.
     threads = max(1, (options.threads or os.cpu_count() or 1) // 4)
-    return Segmenter(
+    own = ModelOptions(
         model,
         backend=guided.backend,
         device=guided.device,
         threads=options.threads if guided.backend == "torch" else threads,  # torch has one count
         label_set=options.label_set,
     )
+    return Segmenter.shared(own)
 
 
 def _on_grid(prediction: Prediction, box: Box, grid: Size) -> np.ndarray:

@@ -8,6 +8,7 @@ from accelerate import Accelerator
 from accelerate.utils import AutocastKwargs, InitProcessGroupKwargs
 from torch import Tensor, nn
 
+from urnet_ros.runtime.backends.eager import cpu_has_bfloat16
 from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.losses import Objective
 from urnet_ros.training.recipe import Recipe
@@ -30,8 +31,7 @@ def make_accelerator(recipe: Recipe) -> Accelerator:
     elif cuda:
         precision = "bf16" if torch.cuda.get_device_capability() >= (8, 0) else "fp16"
     else:
-        native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)  # from torch 2.5 on
-        precision = "bf16" if native() else "no"
+        precision = "bf16" if cpu_has_bfloat16() else "no"
     torch.backends.cudnn.benchmark = True
     if recipe.precision == "auto" and cuda:
         torch.set_float32_matmul_precision("high")

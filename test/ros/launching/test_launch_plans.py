@@ -5,6 +5,8 @@ from urnet_ros.cli.main import build_app
 from urnet_ros.ros.launching.launch_plans import (
     REPLAY_ARGUMENTS,
     REPLAY_NODE_ARGUMENTS,
+    camera_arguments,
+    plan_cameras,
     plan_segment,
     replay_arguments,
 )
@@ -88,3 +90,39 @@ def test_every_argument_of_the_replay_launch_file_is_an_option_of_the_command():
     )
     error = CliRunner().invoke(build_app(), arguments).exception
     assert isinstance(error, ValueError) and "not a bag" in str(error)
+
+
+def test_each_namespace_is_a_camera_of_one_process():
+    given = {"namespace": "front, rear", "camera": "realsense,zed", "camera_prefix": "cam"}
+    front, rear = plans = plan_cameras(given | {"rgb_camera.color_profile": "640,480,30"}, {})
+    assert front.driver_configurations == {"rgb_camera.color_profile": "640,480,30"}
+    assert (front.starts_driver, rear.starts_driver) == (True, False)
+    arguments = camera_arguments(plans)
+    assert arguments[6:9] == ["--camera", "/rear", "color/image=/rear/cam/rgb/color/rect/image"]
+
+
+def test_each_realsense_gets_its_own_serial_number():
+    plans = plan_cameras({"namespace": "a,b", "serial_no": "_1,_2"}, {})
+    assert [x.driver_configurations["serial_no"] for x in plans] == ["_1", "_2"]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"namespace": "a,b"}, "need their serial numbers"),
+        ({"namespace": "a,/a", "start_camera": "false"}, "expected different names"),
+        ({"camera": "zed,zed"}, "camera has 2 values, and namespace has 1"),
+    ],
+)
+def test_cameras_that_cannot_be_told_apart_are_refused(given, message):
+    with pytest.raises(ValueError, match=message):
+        plan_cameras(given, {})
+
+
+@pytest.mark.parametrize(
+    ("version", "image"),
+    [("", "image_rect_raw"), ("4.56.10", "image_rect_raw"), ("4.57.4", "image_raw")],
+)
+def test_a_d405s_topic_follows_the_installed_driver(version, image):
+    (found,) = plan_cameras({"camera": "d405"}, {}, lambda _: version)
+    assert found.remappings["color/image"] == f"/camera/camera/color/{image}"

@@ -26,7 +26,7 @@ class StandIn:
     batch_size, threshold, warning = 1, 0.0, None
     label_set = LabelSet.from_names([*nyu40().names, *map(str, range(40, 255))])
     # Without a floor among the model's classes, no frames are turned to find the orientation.
-    info = SimpleNamespace(label_set=LabelSet.from_names(["a", "b"]))
+    info = SimpleNamespace(label_set=LabelSet.from_names(["a", "b"]), sources={})
 
     def __init__(self, model):
         self.model, self.calls = model, 0

@@ -70,3 +70,10 @@ def test_the_troubleshooting_page_has_every_title():
 def test_a_driver_that_has_just_started_is_given_time_for_its_first_frame():
     starting = DEPTH._replace(silence=9.0, publisher_age=1.0)
     assert diagnose([COLOR, starting], fed(), 9, []) == []
+
+
+def test_a_colour_topic_that_a_driver_renamed_is_named():
+    color = COLOR._replace(topic="/cam/color/image_rect_raw", publishers=[], silence=9)
+    existing = ["/cam/depth/image_rect_raw", "/cam/color/image_raw", "/rear/color/image_rect_raw"]
+    (diagnostic,) = diagnose([color, DEPTH], fed(), 9, existing)
+    assert "color_topic:=/cam/color/image_raw." in diagnostic.detail

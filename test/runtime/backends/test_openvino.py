@@ -62,3 +62,11 @@ def test_runs_under_onednns_limit_on_the_instruction_set(model):
     limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     precision = subprocess.check_output([sys.executable, "-c", code], env=limited, text=True)
     assert precision.strip() != "bfloat16"
+
+
+def test_frames_side_by_side_each_get_their_own_labels(model, make_frame):
+    segmenter = Segmenter(model, backend="openvino", precision="float32", threads=2)
+    frames = [make_frame(*segmenter.input_size, seed=seed) for seed in range(7)]
+    assert segmenter.batch_size == 4
+    for frame, result in zip(frames, segmenter.batch(*zip(*frames, strict=True)), strict=True):
+        assert (result.labels == segmenter(*frame).labels).mean() > 0.999

@@ -50,7 +50,7 @@ def command(
     """
     from urnet_ros.cli.tables import print_bench, print_node
     from urnet_ros.data.safe_output import check_free, safe_output
-    from urnet_ros.evaluation.bench.suite import Suite, bench_frames, hardware
+    from urnet_ros.evaluation.bench.suite import Suite, bench_frames, hardware, is_trained
     from urnet_ros.ros.installation import require_ros
 
     if json_file:
@@ -76,6 +76,9 @@ def command(
         for model in models or [options.model]:
             print_bench(rows := suite.rows(model))
             report.setdefault("rows", []).extend(map(asdict, rows))
+            if is_trained(model):
+                rates = report.setdefault("rates", {})[model] = suite.rates(model, options.guide)
+                print("Frames a second: " + "; ".join(f"{k} {x:.1f}" for k, x in rates.items()))
     if json_file:
         with safe_output([json_file], "timings", overwrite) as (temporary,):
             temporary.write_text(json.dumps(report, indent=2) + "\n")

@@ -23,6 +23,11 @@ from urnet_ros.labels.label_set import DEFAULT_MASK_CLASSES
     help="Default: video for .mp4, a bag for a bag, otherwise images.",
 )
 @click.option(
+    "--storage",
+    type=click.Choice(["mcap", "sqlite3"], case_sensitive=False),
+    help="Of a bag; default: the input's. Foxglove needs mcap for our own message types.",
+)
+@click.option(
     "--outputs", default="", help="Which of the node's outputs, such as labels,overlay,points."
 )
 @click.option(
@@ -50,10 +55,12 @@ def command(
         recording, kind = open_pair(source, depth_image, options), "pair"
     else:
         recording = open_recording(source, options)
-        kind = format or default_format(recording, output)
+        kind = format or ("bag" if given["storage"] else "") or default_format(recording, output)
     recording.inputs += input_files(given)
     names = _split(given["outputs"]), _split(given["mask_classes"])
-    to = Destination(output, kind, *names, given["keep_input"], given["overwrite"])
+    to = Destination(
+        output, kind, *names, given["keep_input"], given["overwrite"], given["storage"] or ""
+    )
     summary = label_recording(recording, partial(shared.open_stream, given), to)
     if not depth_image:
         print_summary(summary)

@@ -6,7 +6,7 @@ import platform
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from itertools import islice, product
 from pathlib import Path
@@ -20,7 +20,7 @@ from urnet_ros.camera.calibration import Calibration
 from urnet_ros.camera.frame import Frame
 from urnet_ros.data.recording import ReadOptions
 from urnet_ros.data.sources import open_source
-from urnet_ros.evaluation.bench.timing import Baseline, Stages, Timing, measure
+from urnet_ros.evaluation.bench.timing import Baseline, Stages, Timing, measure, stream_rates
 from urnet_ros.evaluation.evaluate import EvalOptions, evaluate
 from urnet_ros.labels.label_set import nyu40
 from urnet_ros.nets import ARCHITECTURES
@@ -29,6 +29,7 @@ from urnet_ros.runtime.backends.base import PrecisionError
 from urnet_ros.runtime.letterbox import Size
 from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.runtime.model_options import AUTO, NO_GUIDE, PRECISIONS, ModelOptions
+from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.camera_stream import CameraStream
 from urnet_ros.utils.parallel import with_progress
@@ -69,7 +70,7 @@ class Suite:
     def rows(self, model: str) -> list[BenchRow]:
         """Time a model; an architecture that ships no weights gets random ones."""
         with TemporaryDirectory() as scratch:
-            trained = model.lower() not in ARCHITECTURES.keys() - weights.shipped().keys()
+            trained = is_trained(model)
             untrained = ModelInfo(model.lower(), VGA, nyu40())
             path = (
                 weights.locate(model) if trained else weights.save_random(Path(scratch), untrained)
@@ -81,6 +82,19 @@ class Suite:
                 else dict.fromkeys([VGA, own])
             )
             return [row for size in sizes for row in self._compare(path, trained, size)]
+
+    def rates(self, model: str, guide: str) -> dict[str, float]:
+        """Frames a second of bare calls, and of a recording's stream without and with its guide."""
+        options = ModelOptions.pick(vars(self.options) | {"model": model})
+        backend, precision = (
+            x[0] if len(x) == 1 else AUTO for x in (self.backends, self.precisions)
+        )
+        precision = AUTO if precision == "all" else precision
+        segmenter = Segmenter.shared(replace(options, backend=backend, precision=precision))
+        streams = [CameraStream(segmenter, guide=name) for name in (NO_GUIDE, guide)]
+        return stream_rates(
+            segmenter, streams[: 2 if streams[1].guide else 1], self.frames, self.runs
+        )
 
     def _compare(self, path: Path, trained: bool, size: Size) -> Iterator[BenchRow]:
         segmenters = self._segmenters(path, size)
@@ -115,6 +129,13 @@ class Suite:
             self.backends or backends.present(self.options.device), precisions
         ):
             try:
+                options = ModelOptions(backend=name, precision=precision, **common)
+                engine = backends.open_backend(ModelSource(path), options)
+                if precision not in self.precisions and engine.is_emulated(engine.precision):
+                    logger.info(
+                        "skipped: %s only emulates %s here; name it to time it", name, precision
+                    )
+                    continue
                 found.append(
                     Segmenter(path, backend=name, precision=precision, input_size=size, **common)
                 )
@@ -123,6 +144,11 @@ class Suite:
         if not found:
             raise ValueError(refusal)
         return found
+
+
+def is_trained(model: str) -> bool:
+    """False for the name of an architecture that ships no weights."""
+    return model.lower() not in ARCHITECTURES.keys() - weights.shipped().keys()
 
 
 def _score(segmenter: Segmenter, data: Path) -> float | None:

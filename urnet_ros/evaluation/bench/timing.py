@@ -3,7 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
+from dataclasses import replace
+from functools import partial
+from itertools import count, product
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -20,10 +22,12 @@ from urnet_ros.nets.layers import resize
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.letterbox import Size, letterboxed
 from urnet_ros.runtime.normalise import Normalise
+from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.stream.camera_stream import CameraStream
 
 CALL = ("prepare", "network", "finish")  # the stages of a Segmenter call
 _FRAMES_PER_TURN = 5  # frames that one runner runs before the next one's turn
+_ROUNDS = 3
 
 Runner = Callable[[Frame], Iterator[str]]
 """Processes a frame, and yields each stage's name as that stage ends."""
@@ -117,6 +121,24 @@ def measure(
                 for stage, taken in _time(runner, frames[run % len(frames)]).items():
                     record[stage].append(taken)
     return [{stage: Timing.of(taken) for stage, taken in record.items()} for record in seconds]
+
+
+def stream_rates(
+    segmenter: Segmenter, streams: Sequence[CameraStream], frames: Sequence[Frame], runs: int
+) -> dict[str, float]:
+    """Frames a second, as the median of rounds that take turns. The video repeats one frame."""
+    video = [replace(frames[0], stamp=index * SECOND // 30) for index in range(runs)]
+    ways: dict[str, Callable[[], Iterable]] = {
+        "bare calls": lambda: (segmenter(x.rgb, x.depth) for x in video)
+    }
+    for stream in streams:
+        stream.warm_up(frames[0].rgb.shape[:2])
+        ways["stream with its guide" if stream.guide else "stream"] = partial(stream.label, video)
+    rates = defaultdict(list)
+    for _, (name, way) in product(range(_ROUNDS), ways.items()):
+        start = time.perf_counter()
+        rates[name].append(sum(1 for _ in way()) / (time.perf_counter() - start))
+    return {name: float(np.median(each)) for name, each in rates.items()}
 
 
 def _time(runner: Runner, frame: Frame) -> dict[str, float]:

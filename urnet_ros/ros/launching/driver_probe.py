@@ -18,7 +18,7 @@ class DriverProbe:
     def __init__(self) -> None:
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        name = f"_urnet_launch_{os.getpid()}"
+        name = f"_urnet_launch_{os.getpid()}_{id(self):x}"
         self._node = rclpy.create_node(name, context=self._context, enable_rosout=False)
 
     def has_found(self, camera: Preset) -> bool:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from urnet_ros.ros.launching.presets import Preset, preset, presets
@@ -17,13 +17,18 @@ SEGMENT_ARGUMENTS = {
     "color_topic": ("", "The colour image, instead of the preset's."),
     "depth_topic": ("", "The depth image, aligned to colour, instead of the preset's."),
     "start_camera": ("true", "Start a RealSense's driver, if it is installed and not running."),
-    "namespace": ("", "The namespace of the node, and of a relative camera prefix."),
+    "namespace": ("", "The namespace of the node and its camera; front,rear for two cameras."),
     "use_sim_time": ("false", "Follow /clock, as with a simulator or a bag."),
     "params_file": ("", "A file of node parameters; arguments given here override it."),
     "rviz": ("false", "Show the overlay and the labelled cloud in RViz."),
     "rviz_frame": ("", "RViz's fixed frame; empty takes the preset's."),
     **{name: ("", setting.metadata["description"]) for name, setting in PARAMETERS.items()},
 }
+_DEVICE_ARGUMENTS = ("serial_no", "usb_port_id")  # of the RealSense's driver
+_FOR_EACH_CAMERA = (
+    *("namespace", "camera", "camera_prefix", "color_topic", "depth_topic", "rviz_frame"),
+    *_DEVICE_ARGUMENTS,
+)
 
 REPLAY_NAMESPACE = "/replay"  # apart from a live camera's node
 # Each is the option of `urnet replay` with the same name.
@@ -74,13 +79,62 @@ class SegmentPlan:
     hint: str  # how to start a camera by hand
 
 
-def plan_segment(configurations: Mapping[str, object], profile: Mapping[str, str]) -> SegmentPlan:
-    """Decide from a launch's configurations, and the variables that select the DDS profile."""
+def plan_cameras(
+    configurations: Mapping[str, object],
+    profile: Mapping[str, str],
+    version_of: Callable[[str], str] = lambda _: "",
+) -> list[SegmentPlan]:
+    """One plan for each name in `namespace`. Arguments about a camera may be lists too."""
+    lists = {
+        name: [item.strip() for item in str(configurations[name]).split(",")]
+        for name in _FOR_EACH_CAMERA
+        if name in configurations
+    }
+    count = len(lists.get("namespace", [""]))
+    for name, values in lists.items():
+        if len(values) not in (1, count):
+            raise ValueError(
+                f"{name} has {len(values)} values, and namespace has {count}; "
+                "expected one namespace for each camera, as in namespace:=front,rear"
+            )
+    own = [{name: values[i % len(values)] for name, values in lists.items()} for i in range(count)]
+    plans = [plan_segment({**configurations, **each}, profile, version_of) for each in own]
+    if len({plan.namespace for plan in plans}) < count:
+        raise ValueError(f"namespace is '{configurations['namespace']}'; expected different names")
+    started = [plan.driver_configurations for plan in plans if plan.starts_driver]
+    if len({tuple(map(x.get, _DEVICE_ARGUMENTS)) for x in started}) < len(started):
+        raise ValueError(
+            "several RealSenses need their serial numbers, as in serial_no:=_123,_456; "
+            "or start their drivers yourself, with start_camera:=false"
+        )
+    return plans
+
+
+def camera_arguments(plans: Sequence[SegmentPlan]) -> list[str]:
+    """The arguments with which one `segment_node` serves all these cameras."""
+    return [
+        word
+        for plan in plans
+        for word in ("--camera", plan.namespace, *map("=".join, plan.remappings.items()))
+    ]
+
+
+def plan_segment(
+    configurations: Mapping[str, object],
+    profile: Mapping[str, str],
+    version_of: Callable[[str], str] = lambda _: "",
+) -> SegmentPlan:
+    """Decide from a launch's configurations, and the variables that select the DDS profile.
+
+    `version_of` gives an installed package's version.
+    """
     texts = {name: value for name, value in configurations.items() if isinstance(value, str)}
     given = {name: texts.get(name, default) for name, (default, _) in SEGMENT_ARGUMENTS.items()}
     pushed = texts.get("ros_namespace", "")
     namespace = posixpath.normpath(posixpath.join("/", pushed, given["namespace"]))
     camera = preset(given["camera"]).placed(namespace, given["camera_prefix"])
+    if camera.driver:
+        camera = camera.for_version(version_of(camera.driver["package"]))
     use_sim_time = _is_true(given, "use_sim_time")
     is_preset = not (given["color_topic"] or given["depth_topic"])
     can_start = bool(camera.driver) and _is_true(given, "start_camera") and not use_sim_time

@@ -20,6 +20,13 @@ class Preset:
     frame: str
     start: str
     driver: dict[str, Any] | None = None
+    color_since: dict[str, str] | None = None
+
+    def for_version(self, version: str) -> "Preset":
+        """Take the colour topic of this release of the driver."""
+        renamed = (self.color_since or {}).items()
+        topics = [topic for since, topic in renamed if _numbers(version) >= _numbers(since)]
+        return replace(self, color=topics[-1]) if topics else self
 
     def placed(self, namespace: str, prefix: str = "") -> "Preset":
         """Make the prefix, or another one, absolute: a relative one lies below `namespace`."""
@@ -41,6 +48,10 @@ class Preset:
         namespace, name = posixpath.split(self.prefix)
         templates = self.driver["arguments"] if self.driver else {}
         return {key: text.format(namespace=namespace, name=name) for key, text in templates.items()}
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", version)))
 
 
 def presets() -> dict[str, Preset]:

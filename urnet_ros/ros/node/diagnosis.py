@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from urnet_ros.camera.camera_setup import Remedies
@@ -114,6 +115,11 @@ def _no_publisher(status: TopicStatus, image_topics: Sequence[str]) -> Diagnosti
         listed += f" and {len(image_topics) - _LISTED_TOPICS} more"
     existing = f"Image topics that exist: {listed}." if listed else "No image topic exists."
     advice = _ALIGN if status.role == "depth" else "Start the camera, or remap color/image."
+    # Drivers rename their colour topic from one release to the next.
+    folder = status.topic.partition("/rgb/")[0].partition("/color/")[0]
+    beside = [x for x in image_topics if x.startswith((f"{folder}/rgb/", f"{folder}/color/"))]
+    if status.role == "color" and (close := get_close_matches(status.topic, beside, 1, 0)):
+        advice = f"This driver has {close[0]}: launch with color_topic:={close[0]}."
     return Diagnostic(
         "No publisher",
         f"nothing publishes the {status.role} topic {status.topic}. {advice} {existing}",

@@ -1,6 +1,7 @@
 """Tell /diagnostics and the log how the node is doing."""
 
 import math
+import re
 import time
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +16,7 @@ from urnet_ros.ros.node.meters import Meter, Throttle
 from urnet_ros.ros.node.pipeline import Pipeline
 
 _SLOW_CALL = 3.0  # seconds
+_GAZEBO_SENSOR = re.compile(r"(?!.*optical)[^/:]+((/|::)[^/:]+){2,}")  # model/link/sensor
 
 
 class Health:
@@ -105,6 +107,12 @@ def _output_faults(pipeline: Pipeline, now: float) -> Iterator[Diagnostic]:
         topic = inputs.infos["color"].topic
         detail = f"{', '.join(waiting)} must wait for {topic}: {why}. Remap color/camera_info."
         yield Diagnostic("No calibration", detail, is_error=bool(blocked))
+    if waiting and _GAZEBO_SENSOR.fullmatch(statistics.frame_id):
+        detail = (
+            f"images come in {statistics.frame_id}, which looks like a Gazebo sensor's own frame. "
+            "Points have z ahead, and would show above the robot. Set its <optical_frame_id>."
+        )
+        yield Diagnostic("Frame is not optical", detail, is_error=False)
     yield from pipeline.stream.warnings
     if pipeline.stream.segmenter.warning:
         yield pipeline.stream.segmenter.warning

@@ -32,8 +32,10 @@ _HUNG_AFTER = 60.0
 class SegmentNode(LifecycleNode):
     """Labels a camera's frames. Once `failure` is set, the process should end."""
 
-    def __init__(self, make_stream: Callable[..., "CameraStream"]) -> None:
-        super().__init__("urnet")
+    def __init__(
+        self, make_stream: Callable[..., "CameraStream"], ros_arguments: list[str]
+    ) -> None:
+        super().__init__("urnet", cli_args=ros_arguments)
         self.settings = declare_settings(self)
         self.failure: Diagnostic | None = None
         self.worker_is_hung = False
@@ -105,6 +107,9 @@ class SegmentNode(LifecycleNode):
         stream.label_set.mask_ids(self.settings.mask_classes)
         stream.segmenter(np.zeros((480, 640, 3), np.uint8), np.full((480, 640), 1000, np.uint16))
         self._configured = stream, Publishers(self)
+        if sources := stream.segmenter.info.sources:
+            made_from = "; ".join(f"{name} ({terms})" for name, terms in sources.items())
+            self.get_logger().info(f"The model was made from: {made_from}")
 
     def _activate(self) -> None:
         assert self._configured

@@ -73,7 +73,7 @@ class Statistics:
         self._uncalibrated_since: float | None = None
         self.delay, self.processing = Meter(now), Meter(now)
         self.dropped_rate_limit = self.dropped_unusable = 0
-        self.alignment = ""
+        self.alignment = self.frame_id = ""
         self.diagnostics = RecentDiagnostics()
 
     def uncalibrated_for(self, now: float) -> float:
@@ -86,7 +86,7 @@ class Statistics:
 
     def add_checked(self, now: float, frame: Frame) -> None:
         self.valid_depth.add(now, frame.valid_depth)
-        self.alignment = frame.alignment
+        self.alignment, self.frame_id = frame.alignment, frame.frame_id
         self._uncalibrated_since = None if frame.calibration else self._uncalibrated_since or now
         if frame.warning:
             self.diagnostics.add(now, frame.warning)

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from functools import partial
 from typing import Any
@@ -26,8 +26,11 @@ class _StoppedWhileLoading(BaseException):
     """No Exception, so that it passes through a lifecycle transition."""
 
 
-def run(make_stream: Callable[..., Any]) -> int:
-    """Run the node around the stream that `make_stream` gives; return the exit status."""
+def run(make_stream: Callable[..., Any], cameras: Sequence[list[str]] = ()) -> int:
+    """Run the node around the stream that `make_stream` gives; return the exit status.
+
+    `cameras` holds the ROS arguments of each node, if there are several.
+    """
     # rclpy's own handlers shut the context down from another thread, which can make a busy node
     # raise or hang. Note the signal, and leave between callbacks.
     signals: list[int] = []
@@ -44,7 +47,8 @@ def run(make_stream: Callable[..., Any]) -> int:
         )
         return 1
     try:
-        return _spin(SegmentNode(partial(_load, make_stream, signals)), signals)
+        load = partial(_load, make_stream, signals)
+        return _spin([SegmentNode(load, arguments) for arguments in cameras or [[]]], signals)
     except _StoppedWhileLoading:
         rclpy.shutdown()
         os._exit(0)  # an orderly exit would wait for the loading thread
@@ -67,21 +71,24 @@ def _load(make_stream: Callable[..., Any], signals: list[int], **options: Any) -
     return loading.result()
 
 
-def _spin(node: SegmentNode, signals: list[int]) -> int:
+def _spin(nodes: list[SegmentNode], signals: list[int]) -> int:
     executor = SingleThreadedExecutor()
-    executor.add_node(node)
     try:
-        if node.settings.autostart:
-            node.start()
-        while not (signals or node.failure):
+        for node in nodes:
+            executor.add_node(node)
+            if node.settings.autostart:
+                node.start()
+        while not (signals or any(node.failure for node in nodes)):
             executor.spin_once()
     finally:
-        node.on_shutdown()
-        if node.worker_is_hung:
+        for node in nodes:
+            node.on_shutdown()
+        if any(node.worker_is_hung for node in nodes):
             os._exit(1)  # an orderly exit would wait for the back end's threads
         executor.shutdown()
-        node.destroy_node()
-    status = 1 if node.failure else 0
+        for node in nodes:
+            node.destroy_node()
+    status = 1 if any(node.failure for node in nodes) else 0
     for thread in threading.enumerate():
         if thread.name.startswith(("guide", "background")):
             thread.join(_THREAD_TIMEOUT)

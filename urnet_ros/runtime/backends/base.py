@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,19 +11,24 @@ from urnet_ros.runtime.letterbox import Box
 from urnet_ros.runtime.model_source import ModelSource, Shape
 from urnet_ros.runtime.upsample import upsample_confidence, upsample_labels
 
+Frames = np.ndarray | list[np.ndarray]  # an array for each frame of a batch
+
 
 class PrecisionError(ValueError):
     """A back end does not offer the precision that was asked for."""
 
 
-def check_overflow(confidence: np.ndarray, precision: str) -> None:
+def check_overflow(confidence: Frames, precision: str) -> None:
     """The best of 255 classes has a confidence of 1 at least, so 0 comes only from NaN."""
-    if precision == "float16" and not confidence.min():
+    if precision == "float16" and not np.min(confidence):
         raise ValueError("the network overflows in float16; choose precision float32")
 
 
 class Program(ABC):
     """Owns its input buffers: fill them, `run`, then read the results before the next run."""
+
+    rgb: Any
+    depth: Any
 
     def __init__(self, shape: Shape) -> None:
         self.rgb = np.zeros((*shape, 3), np.uint8)
@@ -37,7 +42,7 @@ class Program(ABC):
         """Return once a run has ended. Reading its results waits by itself."""
 
     @abstractmethod
-    def scores(self) -> Sequence[np.ndarray]:
+    def scores(self) -> Sequence[Frames]:
         """The graph's outputs, which the next run may overwrite."""
 
     def segmentations(self, boxes: Sequence[Box]) -> list[Segmentation]:
@@ -76,6 +81,10 @@ class Backend(ABC):
     @abstractmethod
     def precisions(self) -> list[str]:
         """The precisions that run on the device, the default first."""
+
+    def is_emulated(self, precision: str) -> bool:
+        """Whether the device lacks instructions for an offered precision, which is then slow."""
+        return False
 
     @abstractmethod
     def compile(self, shape: Shape) -> Program:

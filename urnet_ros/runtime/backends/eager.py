@@ -12,6 +12,10 @@ from urnet_ros.runtime.graph import FrameGraph
 from urnet_ros.runtime.model_source import Shape
 
 
+def cpu_has_bfloat16() -> bool:
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # from torch 2.5 on
+
+
 class TorchProgram(Program):
     def __init__(self, shape: Shape, graph: FrameGraph, device: str) -> None:
         super().__init__(shape)
@@ -47,6 +51,9 @@ class TorchBackend(Backend):
         if self.device == "cpu":
             return ["float32", "bfloat16"]
         return ["float16", "float32", "bfloat16"]
+
+    def is_emulated(self, precision: str) -> bool:
+        return self.device == "cpu" and precision == "bfloat16" and not cpu_has_bfloat16()
 
     @cached_property
     def graph(self) -> FrameGraph:

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from urnet_ros.evaluation.metrics import Confusion, Reliability
+from urnet_ros.evaluation.metrics import BoundaryIoU, Confusion, Reliability
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64])
@@ -41,3 +41,12 @@ def test_the_calibration_error_equals_that_of_scikit_learn():
     shares = np.histogram(confidence / 255, 15, (0, 1))[0] / confidence.size
     assert reliability.error == pytest.approx(100 * shares @ np.abs(accuracy - sureness))
     assert reliability.error == pytest.approx(100 / 6, abs=1)
+
+
+def test_boundary_iou_counts_only_the_band_along_each_boundary():
+    truth = np.zeros((120, 160), np.uint8)  # so the band is 4 pixels wide
+    truth[:, 80:] = 1
+    boundaries = BoundaryIoU()
+    boundaries.add(truth, np.pad(truth, [(0, 0), (2, 0)])[:, :160].copy())
+    assert boundaries.iou[:2] == pytest.approx([100 * 2 / 6] * 2)
+    assert np.isnan(boundaries.iou[2])

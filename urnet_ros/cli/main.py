@@ -19,6 +19,7 @@ _EXTRAS = {
     "export": ("onnx", "onnxruntime"),
     "ros": ("rclpy", "sensor_msgs", "diagnostic_msgs"),
     "saliency": ("py_sod_metrics",),
+    "teach": ("transformers",),
     "train": ("accelerate", "tensorboard"),
 }
 

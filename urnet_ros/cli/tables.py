@@ -1,5 +1,6 @@
 """The tables that the commands print."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:  # They load torch.
     from urnet_ros.evaluation.bench.timing import Timing
     from urnet_ros.papers.paper_tables import Costs, PaperRow
     from urnet_ros.ros.clients.node_benchmark import NodeTiming
+    from urnet_ros.training.teach.review import Review
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -23,6 +25,32 @@ def print_summary(summary: dict[str, Any]) -> None:
     _print_table((), rows_with_classes(summary))
     for step in next_steps(summary):
         print(f"- {step}")
+
+
+def print_review(review: "Review", is_from_scratch: bool) -> None:
+    """What `urnet teach` has learnt."""
+
+    def iou(value: float | None) -> str:
+        return "-" if value is None or math.isnan(value) else f"{value:.0f}"
+
+    headings = [
+        "class",
+        "found in frames",
+        "IoU on held-back marks",
+        "model's IoU with its teacher",
+    ]
+    rows = (
+        [x.name, f"{x.frames} of {review.labelled}", iou(x.held_back_iou), iou(x.model_iou)]
+        for x in review.classes
+    )
+    _print_table(headings, rows)
+    if is_from_scratch:
+        print(
+            f"On the last {review.compared} frames, which it never saw, it agrees with its "
+            f"teacher on {review.agreement:.1f}% of pixels."
+        )
+    for warning in filter(None, (x.warning for x in review.classes)):
+        print(f"warning: {warning}")
 
 
 def print_paper_table(title: str, rows: Sequence["PaperRow"], ours: Sequence["Costs"]) -> None:

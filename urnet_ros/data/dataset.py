@@ -51,6 +51,7 @@ class Dataset:
     task: Literal["semantic", "saliency", "classification", "unlabelled"] = "semantic"
     setup: CameraSetup = CameraSetup()
     sources: dict[str, str] = field(default_factory=dict)  # as in `ModelInfo`
+    expects_every_class: bool = True  # so that one without labels is worth a warning
 
     def __len__(self) -> int:
         return len(self.names)
@@ -93,6 +94,6 @@ class Dataset:
                 f"the labels hold {found}, and training needs two classes; "
                 "check the class ids and the ignore id (docs/datasets.md)"
             )
-        if not counts.all():
+        if self.expects_every_class and not counts.all():
             absent = textwrap.shorten(", ".join(names[counts == 0]), 500)
             log.warning("In %d frames, no label has these classes: %s", len(self), absent)

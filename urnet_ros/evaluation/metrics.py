@@ -4,8 +4,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from urnet_ros.labels.label_set import UNLABELLED
+
 CALIBRATION_BINS = 15
 _LEVELS = 256
+_BOUNDARY_WIDTH = 0.02  # of the image's diagonal
 
 
 def histogram(*images: NDArray[np.uint8], where: NDArray[np.bool_] | None = None) -> NDArray:
@@ -68,6 +71,28 @@ class Confusion:
     def pixel_accuracy(self) -> float:
         """The share of all labelled pixels that are right."""
         return float(_percent(self.matrix.trace(), self.pixels.sum()))
+
+
+class BoundaryIoU:
+    """IoU near boundaries only (Cheng et al., 2021). The image's own border is no boundary."""
+
+    def __init__(self) -> None:
+        self._pairs = np.zeros((_LEVELS, _LEVELS), np.int64)
+
+    def add(self, truth: NDArray[np.uint8], predicted: NDArray[np.uint8]) -> None:
+        reach = max(1, round(_BOUNDARY_WIDTH * np.hypot(*truth.shape)))
+        kernel = np.ones((2 * reach + 1,) * 2, np.uint8)
+        bands = (
+            x | cv2.compare(cv2.erode(x, kernel), cv2.dilate(x, kernel), cv2.CMP_EQ)  # 255 inside
+            for x in (truth, predicted)
+        )
+        self._pairs += histogram(*bands, where=truth != UNLABELLED)
+
+    @property
+    def iou(self) -> NDArray:
+        """For each id; NaN for one that has no boundary."""
+        both = self._pairs.diagonal()
+        return _percent(both, self._pairs.sum(0) + self._pairs.sum(1) - both)
 
 
 class Reliability:

@@ -13,7 +13,7 @@ from urnet_ros.camera.depth import has_reading
 from urnet_ros.camera.frame import Frame
 from urnet_ros.evaluation.class_mapping import ClassMapping
 from urnet_ros.evaluation.flicker import Flicker
-from urnet_ros.evaluation.metrics import Confusion, Reliability, histogram
+from urnet_ros.evaluation.metrics import BoundaryIoU, Confusion, Reliability, histogram
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet
 from urnet_ros.labels.segmentation import Segmentation
 from urnet_ros.stream.ground import GroundTracker
@@ -46,7 +46,7 @@ class Scores:
     ) -> None:
         self.classes, self._truth, self._second = classes, truth, second
         self.confusion, self._agreement = (Confusion(len(classes.names)) for _ in range(2))
-        self._reliability = Reliability()
+        self._reliability, self._boundaries = Reliability(), BoundaryIoU()
         self._flicker = None if truth else Flicker()
         self._shares = np.zeros(UNLABELLED + 1)
         self.ranked_by = "pixel_accuracy" if truth else "agreement" if second else "confidence"
@@ -116,6 +116,7 @@ class Scores:
             sizes = [f"{x.shape[1]}x{x.shape[0]}" for x in (truth, result.labels)]
             raise ValueError(f"the truth is {sizes[0]}, and colour is {sizes[1]}")
         self.confusion.add(truth, result.labels)
+        self._boundaries.add(truth, result.labels)
         counts = (truth != UNLABELLED) & (result.labels != UNLABELLED)
         self._reliability.add(result.confidence, result.labels == truth, counts)
         return _matching(result.labels, truth)
@@ -132,6 +133,7 @@ class Scores:
         return {
             "scored_frames": int(np.isfinite(self.series["pixel_accuracy"]).sum()),
             "miou": _mean(confusion.iou[truth.covered]),
+            "boundary_iou": _mean(self._boundaries.iou[truth.covered]),
             "pixel_accuracy": confusion.pixel_accuracy,
             "mean_accuracy": confusion.mean_accuracy,
             "calibration_error": self._reliability.error,

@@ -1,13 +1,14 @@
 """The networks, by name. Torch only."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, get_args
 
 from torch import nn
 
 from urnet_ros.backbones import BACKBONES
+from urnet_ros.nets.added_classes import AddedClasses
 from urnet_ros.nets.decoders import HamDecoder, MLPDecoder, NoDecoder
 from urnet_ros.nets.dformerv2.dformer_encoder import BASE, LARGE, SMALL, DFormerV2Encoder
 from urnet_ros.nets.dinov2 import DinoEncoder, TeacherDecoder
@@ -56,9 +57,13 @@ def build(
     num_classes: int = 40,
     decoder: str | None = None,
     decoder_width: int | None = None,
+    added_classes: Sequence[int] = (),
     **options: Any,
 ) -> Network:
-    """Build an unfused network with random weights; `options` go to its encoder."""
+    """Build an unfused network with random weights; `options` go to its encoder.
+
+    The last classes belong to heads of their own, each with as many as `added_classes` says.
+    """
     if name not in ARCHITECTURES:
         raise ValueError(f"unknown architecture {name!r}; expected one of {list(ARCHITECTURES)}")
     make_encoder, default_decoder = ARCHITECTURES[name]
@@ -67,8 +72,9 @@ def build(
         raise ValueError(f"unknown decoder {decoder!r}; expected one of {list(DECODERS)}")
     width = decoder_width or DECODER_WIDTHS.get((name, decoder))
     encoder = _make(name, make_encoder, **options)
-    head = partial(DECODERS[decoder], encoder.widths, num_classes)
-    return Network(encoder, _make(decoder, head, width=width) if width else head())
+    head = partial(DECODERS[decoder], encoder.widths, num_classes - sum(added_classes))
+    added = (AddedClasses(encoder.widths, count) for count in added_classes)
+    return Network(encoder, _make(decoder, head, width=width) if width else head(), added)
 
 
 def _make(name: str, make: Callable[..., Any], /, **options: Any) -> Any:

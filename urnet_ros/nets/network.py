@@ -1,6 +1,7 @@
 """What all networks share: an encoder, a decoder, and a way to fuse them for inference."""
 
 import copy
+from collections.abc import Iterable
 from typing import TypeVar
 
 from torch import Tensor, nn
@@ -17,13 +18,23 @@ class Encoder(nn.Module):
 class Network(nn.Module):
     """Colour (Nx3xHxW) and depth (Nx1xHxW) in, low-resolution logits out."""
 
-    def __init__(self, encoder: Encoder, decoder: nn.Module) -> None:
+    def __init__(
+        self, encoder: Encoder, decoder: nn.Module, added: Iterable[nn.Module] = ()
+    ) -> None:
         super().__init__()
         self.encoder = encoder
         self.decoder = decoder
+        self.added = nn.ModuleList(added)  # heads for classes that were taught later
 
     def forward(self, rgb: Tensor, depth: Tensor) -> Tensor:
-        return self.decoder(self.encoder(rgb, depth))
+        return self.decode(self.encoder(rgb, depth))
+
+    def decode(self, features: list[Tensor]) -> Tensor:
+        """The logits of all classes, from the encoder's features."""
+        logits = self.decoder(features)
+        for head in self.added:
+            logits = head(logits, features)
+        return logits
 
     def own_state(self) -> dict[str, Tensor]:
         """The state dict of a weights file: all but a pretrained backbone, which loads by name."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from urnet_ros.runtime import weights
 from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.utils.atomic import atomic_write
 
@@ -29,13 +30,22 @@ def save_ranges(source: ModelSource, ranges: Ranges, path: Path | None = None) -
         temporary.write_text(json.dumps(content, separators=(",", ":")) + "\n")
 
 
+def as_attachment(ranges: Ranges | None) -> dict[str, bytes]:
+    """A calibration, if there is one, as `weights.save` attaches it."""
+    return {weights.INT8: json.dumps(ranges, separators=(",", ":")).encode()} if ranges else {}
+
+
 def load_ranges(source: ModelSource) -> Ranges | None:
-    """The calibration of exactly these weights, if there is one."""
+    """The calibration of exactly these weights, if there is one: beside them, or else attached."""
     path = ranges_path(source)
-    if not path.is_file():
+    attached = weights.read_attachments(source.path, weights.INT8).get(weights.INT8)
+    if not (path.is_file() or attached):
         return None
     try:
-        content = json.loads(path.read_bytes())
+        if attached and not path.is_file():
+            content = {"weights_sha256": source.digest, "ranges": json.loads(attached)}
+        else:
+            content = json.loads(path.read_bytes())
         ranges = {name: (low, high) for name, (low, high) in content["ranges"].items()}
         if not (ranges and all(np.isfinite(np.subtract(*x)).all() for x in ranges.values())):
             raise ValueError("its ranges are missing or not finite")

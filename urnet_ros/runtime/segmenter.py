@@ -101,6 +101,11 @@ class Segmenter:
         return list(self.label_set.names)
 
     @property
+    def guide(self) -> str:
+        """The guide that the model's file names for this hardware; empty if there is none."""
+        return weights.guide_of(self.path, "gpu" if self.device.startswith("cuda") else "cpu")
+
+    @property
     def description(self) -> str:
         """The model and what runs it, in one line."""
         return self.describe()

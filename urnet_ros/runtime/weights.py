@@ -1,7 +1,10 @@
 """Weights files: float16 safetensors that describe themselves. Only their tensors need torch."""
 
 import json
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from pydantic import NonNegativeInt
@@ -16,9 +19,12 @@ from urnet_ros.utils.schema import Schema, validate
 if TYPE_CHECKING:
     from urnet_ros.nets import Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # A file without attachments is still written as format 1.
 SUFFIX = ".safetensors"
+GUIDE, INT8 = "guide", "int8"  # the kinds of attachment
+ATTACHED_GUIDE = "attached"  # in place of a guide's name
 _KEY = "urnet"
+_ATTACHMENT = "attachment."
 
 
 class _Description(Schema, extra="ignore"):
@@ -49,9 +55,12 @@ def locate(model: str | Path) -> Path:
     return path
 
 
-def save(path: Path, net: "Network", info: ModelInfo) -> None:
+def save(
+    path: Path, net: "Network", info: ModelInfo, attachments: Mapping[str, bytes] | None = None
+) -> None:
     """Write an unfused network. The file appears whole or not at all."""
     import safetensors.torch
+    import torch
 
     tensors = {
         key: (x.half() if x.is_floating_point() else x).cpu().contiguous()
@@ -60,7 +69,10 @@ def save(path: Path, net: "Network", info: ModelInfo) -> None:
     if broken := [key for key, x in tensors.items() if not x.isfinite().all()]:
         raise ValueError(f"{path} not written: {broken[0]} is not finite in float16")
     fields = vars(info) | {"classes": info.label_set.names, "colors": info.label_set.colors}
-    description = validate(_Description, fields | {"format_version": FORMAT_VERSION})
+    version = FORMAT_VERSION if attachments else 1
+    description = validate(_Description, fields | {"format_version": version})
+    for name, content in (attachments or {}).items():
+        tensors[_ATTACHMENT + name] = torch.frombuffer(bytearray(content), dtype=torch.uint8)
     with atomic_write([path]) as (temporary,):
         temporary.write_bytes(
             safetensors.torch.save(tensors, {_KEY: description.model_dump_json()})
@@ -93,6 +105,34 @@ def read_info(model: str | Path) -> ModelInfo:
     return ModelInfo(label_set=LabelSet(found.classes, found.colors), **fields)
 
 
+def read_attachments(path: Path, *names: str) -> dict[str, bytes]:
+    """Those of the named attachments that a weights file has."""
+    with safe_open(path, "numpy") as file:
+        keys = {name: _ATTACHMENT + name for name in names}
+        present = set(file.keys())
+        return {
+            name: file.get_tensor(key).tobytes() for name, key in keys.items() if key in present
+        }
+
+
+def guide_of(model: str | Path, hardware: str) -> str:
+    """The name or file of a model's guide on "cpu" or "gpu"; empty if it has none."""
+    path = locate(model)
+    if (name := read_info(path).guides.get(hardware, "")) != ATTACHED_GUIDE:
+        return name
+    if not (content := read_attachments(path, GUIDE).get(GUIDE)):
+        raise ValueError(f"{path} is damaged: its guide is missing")
+    return str(Path(_unpacked(content, path.stem).name, f"{path.stem}-guide{SUFFIX}"))
+
+
+@cache
+def _unpacked(guide: bytes, stem: str) -> TemporaryDirectory:
+    """Back ends open models by their path. The folder lasts as long as the process."""
+    folder = TemporaryDirectory(prefix="urnet-")
+    Path(folder.name, f"{stem}-guide{SUFFIX}").write_bytes(guide)
+    return folder
+
+
 def load(model: str | Path) -> tuple["Network", ModelInfo]:
     """Load an unfused float32 network, in evaluation mode."""
     import safetensors.torch
@@ -100,7 +140,8 @@ def load(model: str | Path) -> tuple["Network", ModelInfo]:
     path = locate(model)
     info = read_info(path)
     net = info.build()
-    tensors = safetensors.torch.load_file(path)
+    stored = safetensors.torch.load_file(path)
+    tensors = {key: x for key, x in stored.items() if not key.startswith(_ATTACHMENT)}
     shapes = {key: x.shape for key, x in net.own_state().items()}
     if shapes != {key: x.shape for key, x in tensors.items()}:
         raise ValueError(f"{path} is damaged: its tensors are not those of {info.architecture}")

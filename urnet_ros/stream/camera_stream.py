@@ -80,9 +80,7 @@ class CameraStream:
         self.threshold = validate_threshold(model.threshold if threshold is None else threshold)
         self.spatial = SpatialTracker(self.label_set, SpatialOptions(**spatial), rotation)
         self.mask_ids = self.label_set.mask_ids(mask_classes)
-        name = str(guide or "").strip() or model.info.guides.get(
-            "gpu" if model.device.startswith("cuda") else "cpu", NO_GUIDE
-        )
+        name = str(guide or "").strip() or model.guide or NO_GUIDE
         self.guide = None if name.lower() == NO_GUIDE else Guide(name, model, live)
         self._live, self._network_thread = live, ThreadPoolExecutor(1, "network")
         self.rotation = StreamOptions(rotation=rotation).rotation

@@ -36,7 +36,7 @@ def init_model(
         recipe.architecture,
         recipe.input_size,
         dataset.label_set,
-        options=_options(recipe) if options is None else options,
+        options=_options(recipe, dataset.label_set) if options is None else options,
         input_step=2 * PATCH if backbone else 0,
         sources={backbone.repository: LICENCE} if backbone else {},
     )
@@ -52,7 +52,6 @@ def init_model(
             info,
             normalisation=old_info.normalisation,
             input_step=old_info.input_step,
-            guides=old_info.guides if old_info.label_set.names == info.label_set.names else {},
             sources=sources_of(recipe.init),
         )
     if not dataset.metric and info.normalisation.depth == "metric":
@@ -61,10 +60,16 @@ def init_model(
     return net, info
 
 
-def _options(recipe: Recipe) -> dict[str, Any]:
-    """A model that starts from one with a refiner keeps it, unless the recipe names a decoder."""
-    decoder = recipe.init and weights.read_info(recipe.init).options.get("decoder")
-    return ({"decoder": decoder} if decoder == "refined" else {}) | recipe.options
+def _options(recipe: Recipe, classes: LabelSet) -> dict[str, Any]:
+    """Keep the refiner of `init` and, for the same classes, its added heads."""
+    kept: dict[str, Any] = {}
+    if recipe.init:
+        old = weights.read_info(recipe.init)
+        if old.options.get("decoder") == "refined":
+            kept["decoder"] = "refined"
+        if "added_classes" in old.options and old.label_set.names == classes.names:
+            kept["added_classes"] = old.options["added_classes"]
+    return kept | recipe.options
 
 
 def freeze(net: Network, parts: Sequence[str]) -> None:
@@ -90,8 +95,9 @@ def _load_matching(net: Network, classes: LabelSet, old: Network, old_classes: L
     for key, x in net.own_state().items():
         if key not in state or state[key].shape[1:] != x.shape[1:]:
             missing.append(key)
-        elif ".classifier." in key and len(x) == len(classes.names):
-            x[list(rows)] = state[key][list(rows.values())]
+        elif key.startswith("decoder.") and ".classifier." in key and len(x) == len(classes.names):
+            own = {new: row for new, row in rows.items() if row < len(state[key])}
+            x[list(own)] = state[key][list(own.values())]
         elif state[key].shape == x.shape:
             x.copy_(state[key])
         else:

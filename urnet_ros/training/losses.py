@@ -42,7 +42,8 @@ class Objective(nn.Module):
         super().__init__()
         if recipe.loss.name not in LOSSES:
             raise ValueError(f"unknown loss {recipe.loss.name!r}; expected one of {list(LOSSES)}")
-        if bool(recipe.loss.depth) != hasattr(net.decoder, "estimate_depth"):
+        learns_depth = hasattr(net.decoder, "estimate_depth") and "decoder" not in recipe.frozen
+        if bool(recipe.loss.depth) != learns_depth:
             raise ValueError("loss.depth must be above 0 for a teacher, and 0 for other models")
         self.net, self.recipe = net, recipe
         self.register_buffer("class_weights", class_weights.view(-1, 1, 1))
@@ -58,7 +59,7 @@ class Objective(nn.Module):
         tensors = (batch[key] for key in ("rgb", "depth", "tokens") if key in batch)
         inputs = (x.contiguous(memory_format=torch.channels_last) for x in tensors)
         features = self.net.encoder(*inputs)
-        losses = {"labels": self.label_loss(self.net.decoder(features), batch["target"])}
+        losses = {"labels": self.label_loss(self.net.decode(features), batch["target"])}
         if weight := self.recipe.loss.depth:
             estimate = self.net.decoder.estimate_depth(features)  # type: ignore[operator]
             losses["depth"] = weight * depth_loss(estimate, batch["true_depth"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from urnet_ros.data.dataset import Dataset, own_data
-from urnet_ros.data.layouts import custom
+from urnet_ros.data.layouts import custom, marked
 from urnet_ros.data.layouts.common import WHOLE
 from urnet_ros.data.layouts.published import (
     deliver,
@@ -35,6 +35,7 @@ LAYOUTS: tuple[LayoutModule, ...] = (
     imagenet,
     dformer,
     salient_objects,
+    marked,
     custom,
 )
 

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def splits(root: Path) -> list[str]:
-    found = [split for split in SPLITS if _split_file(root, split) or _split_folders(root, split)]
+    found = [split for split in SPLITS if split_file(root, split) or _split_folders(root, split)]
     return found or ([WHOLE] if find_folder(root, "color") else [])
 
 
@@ -51,7 +51,7 @@ def frames(root: Path, split: str) -> dict[str, tuple[Path, ...]]:
     if folders := _split_folders(root, split):
         return match_files(*folders)
     folders = _image_folders(root)
-    listed = _split_file(root, split)
+    listed = split_file(root, split)
     return read_split(listed, folders) if listed else match_files(*folders)
 
 
@@ -69,7 +69,7 @@ def _image_folders(parent: Path) -> list[Path]:
     return [require(parent, *names) for names in KINDS.values()]
 
 
-def _split_file(root: Path, split: str) -> Path | None:
+def split_file(root: Path, split: str) -> Path | None:
     return find(root, *(f"{name}.txt" for name in SPLITS.get(split, ())))
 
 
@@ -84,6 +84,6 @@ def _split_folders(root: Path, split: str) -> list[Path]:
 
 
 def _warn_of_overlap(root: Path, training: dict[str, tuple[Path, ...]]) -> None:
-    for listed in filter(None, (_split_file(root, "val"), _split_file(root, "test"))):
+    for listed in filter(None, (split_file(root, "val"), split_file(root, "test"))):
         if both := set(training.values()) & set(read_split(listed, _image_folders(root)).values()):
             log.warning("%s has %d training frames: its score will be too high", listed, len(both))

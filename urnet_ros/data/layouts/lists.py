@@ -9,6 +9,7 @@ from urnet_ros.data.file_matching import ImageIndex, frame_key, match_frames
 from urnet_ros.data.folder_setup import MAX_ID
 from urnet_ros.data.label_images import Color
 from urnet_ros.data.layouts.common import LabelIds
+from urnet_ros.data.text_files import read_lines
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet, name_key
 from urnet_ros.utils.errors import error_prefix
 
@@ -29,18 +30,6 @@ _TITLE = re.compile(r"(?i)[^:,]*(:|\b(classes|labels|categories|class (names|lis
 _VOID = {"void", "unlabelled", "unlabeled", "ignore", "ignored"}
 _MAYBE_VOID = _VOID | {"background", "bg", "unknown", "none", "empty", "undefined"}
 _HINT = ". For another ignore id, put a line such as 'ignore_id: 0' in dataset.yaml"
-
-
-def read_lines(path: Path) -> dict[int, str]:
-    """The lines that are neither empty nor comments, by line number."""
-    with error_prefix(path):
-        text = path.read_text("utf-8-sig")
-        if "\0" in text:
-            raise ValueError("it is not UTF-8 text")
-    # Without the quotes and empty cells that a spreadsheet adds.
-    bare = text.replace('"', "").splitlines()
-    lines = enumerate((line.strip().rstrip(",;\t ") for line in bare), 1)
-    return {number: line for number, line in lines if line and not line.startswith("#")}
 
 
 def read_classes(path: Path, ignored: Sequence[int] | None) -> tuple[LabelSet, LabelIds]:

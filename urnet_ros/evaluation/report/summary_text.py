@@ -6,6 +6,7 @@ _PERCENT = "{:.2f} %"
 _MILLISECONDS = "{:.1f} ms"
 _WORDS = {
     "miou": ("mIoU", _PERCENT),
+    "boundary_iou": ("boundary IoU", _PERCENT),
     "pixel_accuracy": ("pixel accuracy", _PERCENT),
     "mean_accuracy": ("mean accuracy", _PERCENT),
     "calibration_error": ("calibration error", _PERCENT),
@@ -30,6 +31,7 @@ _WORDS = {
 MEANINGS = {
     "miou": "For each class, the overlap of its true and its predicted pixels; then the mean. "
     "A rare class counts as much as the walls.",
+    "boundary_iou": "mIoU near the edges of things only. It shows how exact their outlines are.",
     "pixel_accuracy": "The share of the truth's labelled pixels that got the right class.",
     "mean_accuracy": "That share for each true class; then the mean.",
     "calibration_error": "The mean gap between confidence and how often the label is right.",

@@ -1,16 +1,15 @@
 """Tunes a model to one building, by distilling from a teacher on an unlabelled recording."""
 
 import math
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from urnet_ros.camera.frame import Frame
 from urnet_ros.data.dataset import Dataset, own_data
-from urnet_ros.data.output_marks import CALIBRATION, contents
+from urnet_ros.data.output_marks import CALIBRATION
 from urnet_ros.data.recording import Recording
-from urnet_ros.data.safe_output import check_apart, check_free, safe_output
+from urnet_ros.data.safe_output import check_free, safe_output
 from urnet_ros.evaluation.evaluate import agreement
 from urnet_ros.evaluation.int8_calibration import FRAMES, find_ranges
 from urnet_ros.evaluation.metrics import Confusion
@@ -19,13 +18,13 @@ from urnet_ros.runtime.int8_ranges import load_ranges, ranges_path, save_ranges
 from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.training.distill.photos import unlabelled
-from urnet_ros.training.loop import CACHE, CHECKPOINT, LATEST, MODEL, train
+from urnet_ros.training.loop import train
 from urnet_ros.training.recipe import Recipe
+from urnet_ros.training.unfinished_run import remove_unfinished, unfinished_folder
 from urnet_ros.utils.parallel import with_progress
 
 _FEWEST = 10
 _HELD_OUT, _GAP = 0.2, 0.05  # shares of the recording; neighbouring frames are near copies
-_RUN_FILES = (CHECKPOINT, LATEST, MODEL, "events.out.tfevents.*")
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,10 @@ def adapt(
     if not (recipe.init and recipe.distill):
         raise ValueError("adapting needs a recipe with `init` and `distill`")
     start, teacher = weights.locate(recipe.init), recipe.distill.teacher
-    folder = output.with_name(f"{output.name}.unfinished")  # A stopped run resumes from here.
     check_free(output, "weights", overwrite, recording.inputs)
     ranges, start_ranges = (ranges_path(ModelSource(x)) for x in (output, start))
     check_free(ranges, CALIBRATION, overwrite, [start_ranges])
-    check_apart(folder, recording.inputs)
-    if other := _foreign_file(folder):
-        raise FileExistsError(f"{folder} is needed for the run, but holds {other}; move it away")
+    folder = unfinished_folder(output, recording.inputs)
 
     info = weights.read_info(start)
     recipe = recipe.model_copy(
@@ -88,7 +84,7 @@ def adapt(
         for model in (start, tuned)
     )
     if after.pixel_accuracy < before.pixel_accuracy or after.miou < before.miou:
-        _remove_run(folder)
+        remove_unfinished(folder)
         raise ValueError(
             f"{output} was not written: the tuned model is worse than its start. On the last "
             f"{len(held_out)} frames, agreement with {teacher} went from "
@@ -101,10 +97,11 @@ def adapt(
         safe_output([ranges], CALIBRATION, overwrite) as (ranges_file,),
         safe_output([output], "weights", overwrite) as (weights_file,),
     ):
-        weights.save(weights_file, net, replace(tuned_info, guides=info.guides))
+        guide = weights.read_attachments(start, weights.GUIDE)
+        weights.save(weights_file, net, replace(tuned_info, guides=info.guides), guide)
         is_calibrated = load_ranges(ModelSource(start))
         note = _calibrate(weights_file, ranges_file, training, threads) if is_calibrated else ""
-    _remove_run(folder)
+    remove_unfinished(folder)
     return Adaptation(len(training), len(held_out), before, after, note)
 
 
@@ -116,17 +113,6 @@ def _calibrate(model: Path, target: Path, frames: Sequence[Frame], threads: int)
         return f"warning: unlike its start, it will not run in int8, so it is slower: {error}"
     save_ranges(source, ranges, target)
     return f"Wrote {target.name} beside it: int8 keeps {kept:.1%} of float32's labels."
-
-
-def _foreign_file(folder: Path) -> Path | None:
-    """A file in the run's folder that training did not write."""
-    files = (x for x in contents(folder) if x.exists() and not x.is_relative_to(folder / CACHE))
-    return next((x for x in files if x.parent != folder or not any(map(x.match, _RUN_FILES))), None)
-
-
-def _remove_run(folder: Path) -> None:
-    if not _foreign_file(folder):
-        shutil.rmtree(folder)
 
 
 def split(frames: Sequence[Frame]) -> tuple[Sequence[Frame], Sequence[Frame]]:

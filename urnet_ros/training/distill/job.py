@@ -20,8 +20,12 @@ from urnet_ros.utils.schema import Schema, validate_json
 MANIFEST = "job.json"
 LABELLED, PHOTOS, VALIDATION = SETS = ("train", "photos", "val")
 
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 6]
+_ENCODINGS = {
+    "color.jpg": [cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_OPTIMIZE, 1],
+    "depth.png": [cv2.IMWRITE_PNG_COMPRESSION, 6],
+    "labels.png": [cv2.IMWRITE_PNG_COMPRESSION, 6],
+    "teacher.jpg": [cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_OPTIMIZE, 1],
+}
 
 
 class Part(Schema):
@@ -83,8 +87,10 @@ def encode_sample(sample: Sample, has_labels: bool) -> Iterator[tuple[str, bytes
         roots = np.exp((logits - logits.max(0)) / 2)
         images["teacher.jpg"] = cv2.convertScaleAbs(np.concatenate(roots), alpha=255)
     for kind, image in images.items():
-        settings = _JPEG if kind.endswith(".jpg") else _PNG
-        yield f"{sample.name}.{kind}", cv2.imencode(f".{kind}", image, settings)[1].tobytes()
+        yield (
+            f"{sample.name}.{kind}",
+            cv2.imencode(f".{kind}", image, _ENCODINGS[kind])[1].tobytes(),
+        )
 
 
 def open_job(folder: Path) -> Job:

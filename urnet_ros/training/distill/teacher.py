@@ -36,7 +36,7 @@ class TeacherGraph(nn.Module):
     def forward(self, rgb: Tensor, depth: Tensor) -> tuple[Tensor, ...]:
         features = self.net.encoder(rgb, depth)
         estimate = getattr(self.net.decoder, "estimate_depth", None)
-        return self.net.decoder(features), features[-1], *([estimate(features)] if estimate else [])
+        return self.net.decode(features), features[-1], *([estimate(features)] if estimate else [])
 
 
 class Teacher:

@@ -96,14 +96,16 @@ def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
+def checksum(pixels: np.ndarray | int) -> int:
+    return zlib.crc32(np.asarray(pixels).tobytes())
+
+
 def fingerprint(dataset: Dataset) -> str:
     """Hash a data set's classes, its sample names, and the content of many samples."""
 
     def checksums(index: int) -> list[int]:
         sample = dataset[index]
-        return [
-            zlib.crc32(np.asarray(x).tobytes()) for x in (sample.rgb, sample.depth, sample.labels)
-        ]
+        return [checksum(x) for x in (sample.rgb, sample.depth, sample.labels)]
 
     chosen = range(0, len(dataset), math.ceil(len(dataset) / _FINGERPRINT_SAMPLES))
     return digest(dataset.label_set.names, list(dataset.names), *parallel_map(checksums, chosen))

@@ -1,0 +1,65 @@
+"""Folders of colour and depth images, with marks from an annotation tool in place of labels."""
+
+from functools import cache
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from urnet_ros.camera.codecs import decode_file
+from urnet_ros.data.dataset import Dataset, Sample
+from urnet_ros.data.file_matching import ImageIndex, find_folder, frame_key, require
+from urnet_ros.data.file_names import KINDS, SPLITS
+from urnet_ros.data.folder_setup import read_setup
+from urnet_ros.data.images import check_turned_alike, encode_image, read_color, read_depth
+from urnet_ros.data.layouts.common import WHOLE
+from urnet_ros.data.layouts.custom import split_file
+from urnet_ros.data.layouts.lists import read_split
+from urnet_ros.data.marks import find_marks, read_marks
+from urnet_ros.data.marks.masks import ImageFinder, MarkPainter, class_names
+from urnet_ros.labels.label_set import UNLABELLED, LabelSet, name_key
+
+BACKGROUND = "background"  # the class of all that is not marked
+
+
+def splits(root: Path) -> list[str]:
+    labels = find_folder(root, "labels")
+    has_label_images = labels and labels.is_dir() and ImageIndex(labels).files
+    if has_label_images or not (find_folder(root, "color") and any(find_marks(root))):
+        return []
+    return [split for split in SPLITS if split_file(root, split)] or [WHOLE]
+
+
+def load(root: Path, split: str) -> Dataset:
+    folders = [require(root, *KINDS[kind]) for kind in ("color", "depth")]
+    images, finder, depths = read_marks(root), ImageFinder(folders[0]), ImageIndex(folders[1])
+    listed = split_file(root, split)
+    chosen = listed and {files[0].resolve() for files in read_split(listed, folders).values()}
+    frames = {}
+    for image in images:
+        if not (color := finder.find(image)):
+            raise ValueError(f"{image.source} marks {image.name}, which is not in {folders[0]}")
+        if not chosen or color.resolve() in chosen:
+            name = color.resolve().relative_to(folders[0].resolve()).as_posix()
+            frames[name] = image, color, depths.partner(frame_key(name), color)
+    names = [BACKGROUND, *(x for x in class_names(images) if name_key(x) != BACKGROUND)]
+    if len(names) > UNLABELLED:
+        raise ValueError(f"{root} marks {len(names)} classes; expected at most {UNLABELLED}")
+    paint, painting = MarkPainter(names), Lock()
+
+    @cache  # SAM takes seconds, and a compressed label image only kilobytes.
+    def encoded_labels(name: str) -> bytes:
+        image, color, _ = frames[name]
+        with painting:
+            labels = paint(image, read_color(color))
+        return encode_image(labels * (labels != UNLABELLED))
+
+    def read(name: str) -> Sample:
+        _, color, depth_file = frames[name]
+        rgb, depth = read_color(color), read_depth(depth_file)
+        check_turned_alike(color, rgb, depth)
+        labels = decode_file(np.frombuffer(encoded_labels(name), np.uint8))
+        return Sample(name, rgb, depth, labels, depth_file)
+
+    setup = read_setup(root)
+    return Dataset(LabelSet.from_names(names), list(frames), read, setup.metric, setup=setup)

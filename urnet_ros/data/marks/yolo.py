@@ -1,0 +1,75 @@
+"""YOLO: a text file for each image, with a box or a polygon on each line, and a list of classes."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from urnet_ros.data.file_matching import find
+from urnet_ros.data.file_names import READ_NAMES
+from urnet_ros.data.marks.shapes import Mark, MarkedImage
+from urnet_ros.data.text_files import read_lines
+from urnet_ros.utils.errors import error_prefix
+from urnet_ros.utils.schema import Schema, read_yaml
+
+_CLASS_LISTS = ("data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt", "labels.txt")
+_OTHER_FILES = (
+    "readme",
+    "licen",
+    "notes",
+    "rgb.",
+    "depth.",
+    "groundtruth",
+    "associat",
+    "camera",
+    "intrinsic",
+)
+_MARGIN = 0.1  # by which coordinates may lie outside 0 to 1
+
+
+class _DataYaml(Schema, extra="ignore"):
+    names: list[str] | dict[int, str] = []
+
+
+def read(files: Sequence[Path], given: Path) -> Iterator[MarkedImage]:
+    """`given` is the file or folder that the user named. The classes are in it or just above it."""
+    top = given.absolute().parent if given.is_dir() else given.absolute().parent.parent
+
+    @cache
+    def classes(folder: Path) -> dict[int, str]:
+        lists = filter(None, (find(folder, name) for name in _CLASS_LISTS))
+        own = next(filter(None, map(_read_classes, lists)), {})
+        return own or ({} if folder == top else classes(folder.parent))
+
+    for file in files:
+        name = file.name.casefold()
+        if name in READ_NAMES or name in _CLASS_LISTS or name.startswith(_OTHER_FILES):
+            continue
+        lines, names = read_lines(file), classes(file.absolute().parent)
+        if names:
+            marks = [_mark(line, names, f"{file}, line {number}") for number, line in lines.items()]
+            yield MarkedImage(file, file.name[: -len(".txt")], (1, 1), marks)
+        elif any(line.split()[0].isdigit() and len(line.split()) > 4 for line in lines.values()):
+            raise ValueError(f"{file} has no class names; put classes.txt or data.yaml beside it")
+
+
+def _read_classes(path: Path) -> dict[int, str]:
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return dict(enumerate(read_lines(path).values()))
+    with error_prefix(path):
+        names = read_yaml(path, _DataYaml).names
+    return names if isinstance(names, dict) else dict(enumerate(names))
+
+
+def _mark(line: str, names: dict[int, str], where: str) -> Mark:
+    with error_prefix(where):
+        id_, *numbers = np.array(line.split(), float)
+        if id_ not in names:
+            raise ValueError(f"there is no class {id_:g}; the list has {len(names)}, from 0")
+        if len(numbers) < 4 or not all(-_MARGIN <= x <= 1 + _MARGIN for x in numbers):
+            raise ValueError("expected a class, then a box or a polygon in numbers from 0 to 1")
+        if len(numbers) > 5:
+            return Mark.of(names[id_], "polygon", numbers[: len(numbers) // 2 * 2])
+        centre, size = np.reshape(numbers[:4], (2, 2))  # A fifth number is a confidence.
+        return Mark.of(names[id_], "box", [centre - size / 2, centre + size / 2])

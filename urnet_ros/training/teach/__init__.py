@@ -1,0 +1,1 @@
+"""`urnet teach`: new classes from words and marks."""

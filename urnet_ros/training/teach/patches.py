@@ -1,0 +1,62 @@
+"""What DINOv2 and SigLIP 2 see in each patch of an image. Nothing here was trained by us."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from urnet_ros.backbones import BACKBONES, LICENCE, SIGLIP
+from urnet_ros.nets import siglip, vision_transformer
+from urnet_ros.runtime.model_info import Normalisation
+from urnet_ros.runtime.normalise import Normalise
+
+_BACKBONE = BACKBONES["dinov2-s"]
+SOURCES = dict.fromkeys((_BACKBONE.repository, SIGLIP.repository), LICENCE)
+
+_PATCHES = 576
+_ALIKE = 0.5  # the cosine above which two patches count as parts of one thing
+
+
+class Patches(NamedTuple):
+    """One image. Each tensor has a row for each patch."""
+
+    grid: tuple[int, int]
+    appearance: Tensor  # DINOv2's last two tapped layers
+    meaning: Tensor  # SigLIP's embedding, which can be compared with words
+
+    @property
+    def affinity(self) -> Tensor:
+        return _affinity(self.appearance)
+
+
+class PatchEncoder:
+    """Runs both backbones on one grid of patches, on a GPU if torch sees one."""
+
+    def __init__(self) -> None:
+        self._device = device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.siglip = siglip.DenseSiglip(device)
+        self._dino = vision_transformer.VisionTransformer(_BACKBONE).to(device)
+        self._normalise = Normalise(Normalisation()).to(device)
+
+    @torch.no_grad()
+    def __call__(self, rgb: np.ndarray) -> Patches:
+        scale = math.sqrt(_PATCHES / math.prod(rgb.shape[:2]))
+        rows, columns = (max(1, round(side * scale)) for side in rgb.shape[:2])
+        image = torch.tensor(rgb, device=self._device).permute(2, 0, 1)[None].float()
+        for_dino, for_siglip = (
+            F.interpolate(image, (rows * side, columns * side), mode="bilinear", antialias=True)
+            for side in (vision_transformer.PATCH, siglip.PATCH)
+        )
+        layers = self._dino(self._normalise.color(for_dino))[0].flatten(1).T.chunk(4, 1)
+        appearance = torch.cat([F.normalize(x) for x in layers[-2:]], 1)
+        meaning = self.siglip.embed_patches(for_siglip, _affinity(appearance))
+        return Patches((rows, columns), appearance.cpu(), meaning.cpu())
+
+
+def _affinity(appearance: Tensor) -> Tensor:
+    """Weights that average each patch with those that look alike, as in ProxyCLIP."""
+    last = appearance.chunk(2, 1)[1]
+    return F.normalize((last @ last.T - _ALIKE).relu(), p=1)

@@ -177,3 +177,25 @@ def test_sam_finds_a_thing_from_a_box_or_a_point(tmp_path):
     labels = MarkPainter(["dock", "box"])(image, rgb)
     assert ((labels == 0) == disc).mean() > 0.98
     assert ((labels == 1) == (rgb[..., 2] == 200)).mean() > 0.98
+
+
+def test_a_yolo_export_keeps_its_splits_and_each_images_own_marks(tmp_path):
+    """Roboflow's names differ only in a hash, and a recording's folder has other text files."""
+    names = ["train/camera_jpg.rf.1a", "train/camera_jpg.rf.2b", "val/camera_jpg.rf.3c"]
+    files = {f"labels/{name}.txt": YOLO_POLYGON for name in names}
+    saved(tmp_path, files | {"classes.txt": "0 cat\n1 dock", "times.txt": "1.5 a b c d"})
+    for kind, image in (("images", RGB), ("depth", np.full((40, 60), 1500, np.uint16))):
+        for name in names:
+            (tmp_path / kind / name).parent.mkdir(parents=True, exist_ok=True)
+            write_image(tmp_path / kind / f"{name}.png", image)
+    assert [len(open_dataset(tmp_path, split)) for split in ("train", "val")] == [2, 1]
+    first, _ = read_marks(tmp_path / "labels/train")
+    assert first.marks[0].label == "dock"
+    assert ImageFinder().find(first) == tmp_path / "images" / f"{names[0]}.png"
+
+
+def test_slivers_in_a_coco_file_are_passed_over(tmp_path):
+    content = coco(segmentation=[[1, 1, 2, 2], sum(CORNERS, [])], bbox=["10", "8", "20", "20"])
+    content["annotations"] += coco(bbox=[5, 5, 0, 9])["annotations"]
+    (image,) = read_marks(saved(tmp_path, {"a.json": content}))
+    assert [mark.points.tolist() for mark in image.marks] == [CORNERS]

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from urnet_ros.runtime import int8, weights
-from urnet_ros.runtime.int8_ranges import load_ranges, ranges_path, save_ranges
+from urnet_ros.runtime.int8_ranges import as_attachment, load_ranges, ranges_path, save_ranges
 from urnet_ros.runtime.model_source import ModelSource
 
 
@@ -62,3 +62,11 @@ def test_a_narrow_channel_keeps_its_precision_beside_a_wide_one(kind, signed):
     )
     assert each < 0.02 * layer(x).std()
     assert 2 * each < shared < 0.1 * layer(x).std()
+
+
+def test_attached_ranges_hold_unless_a_file_beside_them_is_for_the_same_weights(source):
+    weights.save(source.path, *weights.load(source.path), as_attachment({"layer": (0.0, [3.0])}))
+    source = ModelSource(source.path)
+    assert load_ranges(source) == {"layer": (0.0, [3.0])}
+    save_ranges(source, {"layer": (0.0, 4.0)})
+    assert load_ranges(source) == {"layer": (0.0, 4.0)}

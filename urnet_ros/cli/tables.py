@@ -27,7 +27,7 @@ def print_summary(summary: dict[str, Any]) -> None:
         print(f"- {step}")
 
 
-def print_review(review: "Review", is_from_scratch: bool) -> None:
+def print_review(review: "Review") -> None:
     """What `urnet teach` has learnt."""
 
     def iou(value: float | None) -> str:
@@ -44,9 +44,9 @@ def print_review(review: "Review", is_from_scratch: bool) -> None:
         for x in review.classes
     )
     _print_table(headings, rows)
-    if is_from_scratch:
+    if review.is_held_out:
         print(
-            f"On the last {review.compared} frames, which it never saw, it agrees with its "
+            f"On {review.compared} frames from the end, which it never saw, it agrees with its "
             f"teacher on {review.agreement:.1f}% of pixels."
         )
     for warning in filter(None, (x.warning for x in review.classes)):

@@ -1,6 +1,7 @@
 """A stream of decoded, paired and checked frames, whether from a bag, a folder or a data set."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -93,6 +94,10 @@ class Recording(ABC):
             yield frame
         if not count:
             raise ValueError(f"{self.path}: none of its frames can be read")
+
+    def spread(self, most: int) -> Iterator[Frame]:
+        """Load at most this many frames, spread evenly."""
+        return self.frames(max(1, math.ceil(self.expected / most)))
 
     def check_first_frame(self, loaders: Iterable[Loader]) -> None:
         """Fail before a model is loaded if the camera is unfit, and note its calibration."""

@@ -1,5 +1,6 @@
 """Calibrate a model for int8, and keep the calibration only if the labels hold."""
 
+import math
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ def calibrate(
         recording.require_metres(source.path.stem)
     path = ranges_path(source)
     with safe_output([path], CALIBRATION, overwrite, [source.path, *recording.inputs]) as (file,):
-        frames = list(recording.frames(every=max(1, -(-recording.expected // FRAMES))))
+        frames = list(recording.spread(FRAMES))
         if len(frames) < 2:
             raise ValueError(
                 f"{recording.path} has one frame; expected at least two, better {FRAMES}"
@@ -48,6 +49,7 @@ def find_ranges(
     source: ModelSource, frames: Sequence[Frame], threads: int = 0
 ) -> tuple[Ranges, float]:
     """Give the ranges and the share of labels that hold, or a ValueError if too few do."""
+    frames = frames[:: math.ceil(len(frames) / FRAMES)]
     reference = Segmenter(source.path, backend="torch", precision="float32", threads=threads)
     exact = _labels(reference, frames[1::2])
     # Ranges should also hold near things. A model that never saw such depth may need them so wide

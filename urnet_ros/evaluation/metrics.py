@@ -83,7 +83,7 @@ class BoundaryIoU:
         reach = max(1, round(_BOUNDARY_WIDTH * np.hypot(*truth.shape)))
         kernel = np.ones((2 * reach + 1,) * 2, np.uint8)
         bands = (
-            x | cv2.compare(cv2.erode(x, kernel), cv2.dilate(x, kernel), cv2.CMP_EQ)  # 255 inside
+            x | (cv2.erode(x, kernel) == cv2.dilate(x, kernel)) * np.uint8(UNLABELLED)
             for x in (truth, predicted)
         )
         self._pairs += histogram(*bands, where=truth != UNLABELLED)

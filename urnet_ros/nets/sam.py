@@ -15,11 +15,10 @@ _MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 class Sam:
-    """On a GPU if torch sees one; a CPU takes some seconds for each image."""
+    """A CPU takes some seconds for each image."""
 
-    def __init__(self) -> None:
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._model = load_pretrained("SamModel", SAM).to(self._device)
+    def __init__(self, device: str) -> None:
+        self._device, self._model = device, load_pretrained("SamModel", SAM).to(device)
 
     @torch.no_grad()
     def masks(

@@ -42,10 +42,9 @@ def load_ranges(source: ModelSource) -> Ranges | None:
     if not (path.is_file() or attached):
         return None
     try:
-        if attached and not path.is_file():
+        content = json.loads(path.read_bytes()) if path.is_file() else {}
+        if attached and content.get("weights_sha256") != source.digest:
             content = {"weights_sha256": source.digest, "ranges": json.loads(attached)}
-        else:
-            content = json.loads(path.read_bytes())
         ranges = {name: (low, high) for name, (low, high) in content["ranges"].items()}
         if not (ranges and all(np.isfinite(np.subtract(*x)).all() for x in ranges.values())):
             raise ValueError("its ranges are missing or not finite")

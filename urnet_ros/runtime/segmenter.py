@@ -79,7 +79,7 @@ class Segmenter:
         self._compiled = lru_cache(_KEPT_PROGRAMS)(partial(_compile, engine))
         self._compiling: dict[Size, futures.Future] = {}
         self._input_step = 0 if any(chosen.input_size) else self.info.input_step
-        self._lock = threading.Lock()
+        self._lock, self._compiling_lock = threading.Lock(), threading.Lock()
         frame = synthetic_frame(self.input_size)
         if not np.isfinite(self.predict(*([x] for x in frame))[0].logits).all():  # type: ignore[arg-type]
             raise ValueError(
@@ -91,7 +91,10 @@ class Segmenter:
     @classmethod
     def shared(cls, options: ModelOptions) -> "Segmenter":
         """The one that this process already has for the same file and options, or a new one."""
-        key = options, ModelSource(weights.locate(options.model)).digest
+        path = weights.locate(options.model)
+        classes = weights.read_info(path).label_set
+        grouping = options.label_set and repr(load_regrouping(options.label_set, classes))
+        key = options, ModelSource(path).digest, grouping
         with _SHARED_LOCKS.setdefault(key, threading.Lock()):
             return _SHARED.get(key) or _SHARED.setdefault(key, cls(**asdict(options)))
 
@@ -168,9 +171,10 @@ class Segmenter:
         size = fitted_size((frame[0], frame[1]), self.input_size, self._input_step)
         if wait or size == self.input_size or self.backend == "cuda":  # which captures at once
             return size
-        if size not in self._compiling:
-            self._compiling[size] = run_in_background(self._compiled, (1, *size))
-            futures.wait([self._compiling[size]], _CACHE_LOAD_TIME)
+        with self._compiling_lock:
+            if size not in self._compiling:
+                self._compiling[size] = run_in_background(self._compiled, (1, *size))
+                futures.wait([self._compiling[size]], _CACHE_LOAD_TIME)
         return size if self._compiling[size].done() else self.input_size
 
     def compile_for(self, frame: Sequence[int], batch_size: int = 1) -> Size:

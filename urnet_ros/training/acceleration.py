@@ -1,5 +1,6 @@
 """Mixed precision, torch.compile and distributed training."""
 
+import logging
 from datetime import timedelta
 
 import cv2
@@ -9,11 +10,14 @@ from accelerate.utils import AutocastKwargs, InitProcessGroupKwargs
 from torch import Tensor, nn
 
 from urnet_ros.runtime.backends.eager import cpu_has_bfloat16
+from urnet_ros.runtime.gpu import gpu_warning, has_usable_gpu
 from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.losses import Objective
 from urnet_ros.training.recipe import Recipe
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "no": torch.float32}
+
+log = logging.getLogger(__name__)
 
 
 def limit_threads(threads: int) -> None:
@@ -25,7 +29,9 @@ def limit_threads(threads: int) -> None:
 
 def make_accelerator(recipe: Recipe) -> Accelerator:
     """Use mixed precision only where the hardware has it: emulated, it is far slower."""
-    cuda = torch.cuda.is_available()
+    cuda = has_usable_gpu()
+    if warning := gpu_warning():
+        log.warning("warning: %s", warning)
     if recipe.precision == "float32":
         precision = "no"
     elif cuda:

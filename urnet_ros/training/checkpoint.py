@@ -1,5 +1,6 @@
 """The training state, and the checkpoint from which an interrupted run resumes."""
 
+import logging
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from urnet_ros.utils.atomic import atomic_write
 
 FORMAT_VERSION = 1
 _MUTABLE_SETTINGS = {"compile", "precision", "save_minutes"}  # may change when a run resumes
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -89,7 +92,10 @@ def read_checkpoint(
 
 def resumed_recipe(checkpoint: dict[str, Any], recipe: Recipe) -> Recipe:
     """The run's own recipe. Settings that are newer than the run stay at their defaults."""
-    return Recipe(**checkpoint["recipe"], **recipe.model_dump(include=_MUTABLE_SETTINGS))
+    own = Recipe(**checkpoint["recipe"], **recipe.model_dump(include=_MUTABLE_SETTINGS))
+    if own != recipe:
+        log.warning("warning: this run goes on without the settings that its release did not have")
+    return own
 
 
 def _differs(old: Any, new: Any, key: str) -> bool:

@@ -15,9 +15,9 @@ from urnet_ros.runtime.model_info import Normalisation
 from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.distill import adapt as adaptation
-from urnet_ros.training.distill.adapt import split
 from urnet_ros.training.distill.photos import open_photos
 from urnet_ros.training.distill.teacher import Teacher
+from urnet_ros.training.held_out import split
 from urnet_ros.training.loading.file_samples import FileSamples
 from urnet_ros.training.loading.sample_cache import cache_samples
 from urnet_ros.training.loop import train

@@ -14,7 +14,7 @@ from urnet_ros.data.images import write_image
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.int8_ranges import load_ranges
 from urnet_ros.runtime.model_source import ModelSource
-from urnet_ros.training.teach import course, students
+from urnet_ros.training.teach import students, teaching
 
 TANK = np.array([[232, 205], [285, 150], [335, 137], [373, 175], [350, 222], [245, 222]])
 SMALL = ["input_size=[96,128]", "batch_size=4", "precision=float32", "steps=60"]
@@ -65,14 +65,14 @@ def taught(walk, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "urnet_ros.training.teach.lesson.other_words",
+            "urnet_ros.training.teach.class_plan.other_words",
             lambda *_: ["wall", "floor", "shelves", "box"],
         )
         with pytest.MonkeyPatch.context() as stop, pytest.raises(OSError, match="stopped"):
             stop.setattr(students, "train", only_the_guide)
             teach(*arguments)
         assert not output.exists()
-        patch.setattr(course.Labeller, "__call__", None)
+        patch.setattr(teaching.Labeller, "__call__", None)
         return output, teach(*arguments)
 
 
@@ -112,7 +112,7 @@ def test_the_file_names_what_it_was_made_from(taught, walk):
 
 def test_from_scratch_uses_nothing_of_ours(walk, tmp_path, monkeypatch):
     monkeypatch.setattr(weights, "shipped", dict)
-    monkeypatch.setattr(course, "split", lambda frames: (frames[:1], frames[1:]))
+    monkeypatch.setattr(teaching, "split", lambda frames: (frames[:1], frames[1:]))
     monkeypatch.setattr(students, "find_ranges", lambda *_: ({"layer": (0.0, 1.0)}, 1.0))
     monkeypatch.setattr(
         "urnet_ros.training.teach.review.Segmenter", lambda x, **_: Segmenter(x, backend="torch")
@@ -130,7 +130,7 @@ def test_from_scratch_uses_nothing_of_ours(walk, tmp_path, monkeypatch):
 
 
 def test_marks_without_their_image_are_refused_before_a_network_loads(walk, tmp_path, monkeypatch):
-    monkeypatch.delattr(course, "Labeller")
+    monkeypatch.delattr(teaching, "Labeller")
     content = {"imagePath": "gone.png", "shapes": [{"label": "a", "points": TANK.tolist()}]}
     (tmp_path / "bad.json").write_text(json.dumps(content))
     with pytest.raises(ValueError, match="bad.json marks gone.png"):

@@ -9,7 +9,7 @@ import click
 from urnet_ros.cli import shared_options as shared
 from urnet_ros.cli.input_files import input_files
 from urnet_ros.data.recording import ReadOptions
-from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions
+from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions, StreamOptions
 
 
 @click.command()
@@ -28,7 +28,7 @@ from urnet_ros.runtime.model_options import DEFAULT_MODEL, ModelOptions
 @click.option("--from-scratch", is_flag=True, help="Start from none of our weights.")
 @click.option("--label-set", default="", help="From scratch: take the classes of this label set.")
 @click.option("--frames", type=click.IntRange(1, 5000), default=200, help="Most frames to use.")
-@shared.options_from(ModelOptions, "model", "threads")
+@shared.options_from(StreamOptions, "model", "threads", "rotation")
 @shared.recipe_settings
 @shared.overwrite
 @shared.reading
@@ -62,10 +62,13 @@ def command(
 
     from urnet_ros.cli.tables import print_review
     from urnet_ros.training.acceleration import limit_threads
-    from urnet_ros.training.teach.course import Course, sheet_path, teach
+    from urnet_ros.training.teach.teaching import TeachOptions, sheet_path, teach
 
     limit_threads(ModelOptions(threads=given["threads"]).threads)
+    rotation = StreamOptions(rotation=given["rotation"]).rotation
     start = None if is_scratch else given["model"]
-    course = Course(start, words, marks, given["label_set"], given["frames"], given["settings"])
-    print_review(teach(recording, course, output, overwrite), is_scratch)
+    options = TeachOptions(
+        start, words, marks, given["label_set"], given["frames"], given["settings"], rotation
+    )
+    print_review(teach(recording, options, output, overwrite))
     print(f"Wrote {output}. Look at {sheet_path(output)} to see what it finds.")

@@ -1,6 +1,7 @@
 """Marks from annotation tools. Each of labelme, coco, cvat and yolo reads one format."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,6 +11,7 @@ from urnet_ros.data.marks.shapes import MarkedImage
 from urnet_ros.utils.errors import error_prefix
 
 _MAX_BYTES = 200_000_000
+_PASSED_OVER = re.compile(r"\..*|__MACOSX|.*\.unfinished")
 _FORMATS = "LabelMe's JSON, COCO's JSON, CVAT for images (XML) or YOLO's text files"
 
 
@@ -40,12 +42,12 @@ def find_marks(path: Path) -> Iterator[MarkedImage]:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """All files below a folder, but hidden ones and those that macOS adds to a zip file."""
+    """All files below a folder, but hidden ones, macOS's in a zip file and a stopped run's."""
     return [
         file
         for file in sorted(folder.rglob("*"))
         if file.is_file()
-        and not any(x.startswith((".", "__MACOSX")) for x in file.relative_to(folder).parts)
+        and not any(_PASSED_OVER.fullmatch(x) for x in file.relative_to(folder).parts)
     ]
 
 

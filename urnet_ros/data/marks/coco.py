@@ -30,22 +30,25 @@ def read(content: dict[str, Any], file: Path) -> list[MarkedImage]:
 
 
 def _marks(annotation: dict[str, Any], label: str) -> Iterator[Mark]:
-    """The most exact of an annotation's shapes."""
-    outline = annotation.get("segmentation")
-    if outline and isinstance(outline, dict):
+    """The most exact of an annotation's shapes. Exports hold slivers with no area too."""
+    outline = annotation.get("segmentation") or []
+    box = np.array(annotation.get("bbox") or [0] * 4, float).reshape(2, 2)
+    points = np.array(annotation.get("keypoints") or [], float).reshape(-1, 3)
+    if isinstance(outline, dict):
         (height, width), counts = outline["size"], outline["counts"]
         runs = _decompressed(counts) if isinstance(counts, str) else counts
-        yield Mark.of(
-            label, "mask", [0, 0, width, height], run_length_mask(runs, width, height, "F")
-        )
-    elif outline and any(outline):
-        polygons = outline if isinstance(outline[0], list) else [outline]
+        mask = run_length_mask(runs, width, height, "F")
+        yield Mark.of(label, "mask", [0, 0, width, height], mask)
+    elif polygons := [x for x in (outline, *outline) if isinstance(x, list) and _is_polygon(x)]:
         yield from (Mark.of(label, "polygon", polygon) for polygon in polygons)
-    elif all((box := annotation.get("bbox") or [0] * 4)[2:]):
-        yield Mark.of(label, "box", np.cumsum(np.reshape(box, (2, 2)), 0))
-    else:
-        points = np.reshape(annotation["keypoints"], (-1, 3))
+    elif box[1].all():
+        yield Mark.of(label, "box", box.cumsum(0))
+    elif points[:, 2].any():
         yield Mark.of(label, "points", points[points[:, 2] > 0, :2])
+
+
+def _is_polygon(numbers: list) -> bool:
+    return len(numbers) >= 6 and not isinstance(numbers[0], list)
 
 
 def _decompressed(text: str) -> list[int]:

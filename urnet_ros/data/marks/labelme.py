@@ -19,12 +19,13 @@ _KINDS: dict[str, Kind] = {
     "line": "line",
     "linestrip": "line",
 }
+_RESERVED = ("__ignore__", "_background_")
 
 
 def read(content: dict[str, Any], file: Path) -> MarkedImage:
     size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
     name = str(content.get("imagePath") or file.stem)
-    marks = list(map(_mark, content["shapes"]))
+    marks = [_mark(x) for x in content["shapes"] if x["label"] not in _RESERVED]
     return MarkedImage(file, name, size, marks, str(content.get("imageData") or ""))
 
 

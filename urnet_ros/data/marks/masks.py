@@ -3,7 +3,7 @@
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,9 @@ from urnet_ros.data.file_matching import frame_key
 from urnet_ros.data.file_names import KINDS
 from urnet_ros.data.images import IMAGE_SUFFIXES, read_color
 from urnet_ros.data.marks import visible_files
-from urnet_ros.data.marks.shapes import Mark, MarkedImage
+from urnet_ros.data.marks.shapes import Mark, MarkedImage, image_beside
 from urnet_ros.labels.label_set import UNLABELLED, name_key
+from urnet_ros.runtime.gpu import has_usable_gpu
 from urnet_ros.utils.errors import error_prefix
 
 if TYPE_CHECKING:
@@ -46,15 +47,22 @@ class ImageFinder:
 
     def __init__(self, *folders: Path) -> None:
         self._folders = [folder for folder in folders if folder.is_dir()]
+        self._index = cache(_color_images)
 
     def find(self, image: MarkedImage) -> Path | None:
+        """Where the marks say that it is, or else as `search` finds it."""
         named = image.source.parent / image.name.replace("\\", "/")
         if named.suffix.lower() in IMAGE_SUFFIXES and named.is_file():
             return named
-        for index in self._indexes:
-            found = index.get(image_key(image.name), [])
-            tail = PureWindowsPath(image.name).parts[-2:-1] or (image.source.parent.name,)
-            found = [x for x in found if x.parent.name in tail] or found
+        return image_beside(image.source, _stem(image.name)) or self.search(image)
+
+    def search(self, image: MarkedImage) -> Path | None:
+        """By name. Of several, that of the very same name or the same subfolder counts."""
+        subfolder = PureWindowsPath(image.name).parent.name or image.source.parent.name
+        for folder in self._folders:
+            found = self._index(folder).get(image_key(image.name), [])
+            found = [x for x in found if x.stem == _stem(image.name)] or found
+            found = [x for x in found if x.parent.name == subfolder] or found
             if len(found) > 1:
                 raise ValueError(f"{image.source}: {image.name} may be {found[0]} or {found[1]}")
             if found:
@@ -69,16 +77,20 @@ class ImageFinder:
                 return file_to_rgb(decode_file(content, upright=True))
         return read_color(path) if (path := self.find(image)) else None
 
-    @cached_property
-    def _indexes(self) -> list[dict[str, list[Path]]]:
-        indexes = [defaultdict[str, list[Path]](list) for _ in self._folders]
-        for folder, index in zip(self._folders, indexes, strict=True):
-            for file in visible_files(folder):
-                folders = set(map(str.casefold, file.relative_to(folder).parts[:-1]))
-                is_color = not (folders & _NOT_COLOR or "depth" in file.name.casefold())
-                if is_color and file.suffix.lower() in IMAGE_SUFFIXES:
-                    index[image_key(file.name)].append(file)
-        return list(indexes)
+
+def _stem(name: str) -> str:
+    path = PureWindowsPath(name)
+    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
+
+
+def _color_images(folder: Path) -> dict[str, list[Path]]:
+    index = defaultdict(list)
+    for file in visible_files(folder):
+        folders = set(map(str.casefold, file.relative_to(folder).parts[:-1]))
+        is_color = not (folders & _NOT_COLOR or "depth" in file.name.casefold())
+        if is_color and file.suffix.lower() in IMAGE_SUFFIXES:
+            index[image_key(file.name)].append(file)
+    return index
 
 
 def in_pixels(image: MarkedImage, shape: Sequence[int]) -> list[np.ndarray]:
@@ -106,6 +118,9 @@ class MarkPainter:
         self._ids = {name_key(name): id_ for id_, name in enumerate(classes)}
         self.has_used_sam = False
 
+    def has_marks(self, image: MarkedImage) -> bool:
+        return any(name_key(mark.label) in self._ids for mark in image.marks)
+
     def __call__(self, image: MarkedImage, rgb: np.ndarray) -> np.ndarray:
         """255 where nothing of these classes is marked. Of two marks, the smaller lies on top."""
         placed = zip(image.marks, in_pixels(image, rgb.shape), strict=True)
@@ -130,7 +145,7 @@ class MarkPainter:
         from urnet_ros.nets.sam import Sam
 
         self.has_used_sam = True
-        return Sam()
+        return Sam("cuda" if has_usable_gpu() else "cpu")
 
 
 def _filled(mark: Mark, points: np.ndarray, shape: Sequence[int]) -> np.ndarray:

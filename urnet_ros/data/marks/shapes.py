@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from urnet_ros.camera.codecs import check_size
+from urnet_ros.data.images import IMAGE_SUFFIXES
 
 Kind = Literal["polygon", "box", "points", "line", "mask"]
 
@@ -46,13 +47,21 @@ class Mark:
 
 @dataclass(frozen=True)
 class MarkedImage:
-    """One image's marks. With none, it says that the image shows none of the classes."""
+    """One image's marks."""
 
     source: Path  # the file of marks
     name: str  # of the image, as that file gives it
     size: tuple[float, float] | None  # width and height, in the marks' units; None is pixels
     marks: list[Mark] = field(default_factory=list)
     content: str = ""  # the image's file in base64, if the marks hold it
+
+
+def image_beside(source: Path, stem: str) -> Path | None:
+    """The image of exactly this stem beside a file of marks, or in YOLO's parallel `images`."""
+    twin = Path(*("images" if x == "labels" else x for x in source.absolute().parent.parts))
+    suffixes = [case(x) for x in sorted(IMAGE_SUFFIXES) for case in (str.lower, str.upper)]
+    paths = (folder / (stem + suffix) for folder in (source.parent, twin) for suffix in suffixes)
+    return next(filter(Path.is_file, paths), None)
 
 
 def stated_size(width: Any, height: Any) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """YOLO: a text file for each image, with a box or a polygon on each line, and a list of classes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -8,23 +9,14 @@ import numpy as np
 
 from urnet_ros.data.file_matching import find
 from urnet_ros.data.file_names import READ_NAMES
-from urnet_ros.data.marks.shapes import Mark, MarkedImage
+from urnet_ros.data.marks.shapes import Mark, MarkedImage, image_beside
 from urnet_ros.data.text_files import read_lines
 from urnet_ros.utils.errors import error_prefix
 from urnet_ros.utils.schema import Schema, read_yaml
 
 _CLASS_LISTS = ("data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt", "labels.txt")
-_OTHER_FILES = (
-    "readme",
-    "licen",
-    "notes",
-    "rgb.",
-    "depth.",
-    "groundtruth",
-    "associat",
-    "camera",
-    "intrinsic",
-)
+_LEVELS_UP = 2  # as from labels/train to the data set's own folder
+_MARK = re.compile(rb"\W*\d{1,4}(\.0*)?([ \t]+[-+.\deE]+){4}")
 _MARGIN = 0.1  # by which coordinates may lie outside 0 to 1
 
 
@@ -34,32 +26,43 @@ class _DataYaml(Schema, extra="ignore"):
 
 def read(files: Sequence[Path], given: Path) -> Iterator[MarkedImage]:
     """`given` is the file or folder that the user named. The classes are in it or just above it."""
-    top = given.absolute().parent if given.is_dir() else given.absolute().parent.parent
+    top = given.resolve() if given.is_dir() else given.resolve().parent
+    top = [top, *top.parents][: _LEVELS_UP + 1][-1]
 
     @cache
     def classes(folder: Path) -> dict[int, str]:
         lists = filter(None, (find(folder, name) for name in _CLASS_LISTS))
         own = next(filter(None, map(_read_classes, lists)), {})
-        return own or ({} if folder == top else classes(folder.parent))
+        return own or ({} if folder in (top, folder.parent) else classes(folder.parent))
 
-    for file in files:
-        name = file.name.casefold()
-        if name in READ_NAMES or name in _CLASS_LISTS or name.startswith(_OTHER_FILES):
-            continue
-        lines, names = read_lines(file), classes(file.absolute().parent)
-        if names:
-            marks = [_mark(line, names, f"{file}, line {number}") for number, line in lines.items()]
-            yield MarkedImage(file, file.name[: -len(".txt")], (1, 1), marks)
-        elif any(line.split()[0].isdigit() and len(line.split()) > 4 for line in lines.values()):
+    for file in filter(_holds_marks, files):
+        lines, names = read_lines(file), classes(file.parent.resolve())
+        if lines and not names:
             raise ValueError(f"{file} has no class names; put classes.txt or data.yaml beside it")
+        marks = [_mark(line, names, f"{file}, line {number}") for number, line in lines.items()]
+        yield MarkedImage(file, file.name[: -len(".txt")], (1, 1), marks)
+
+
+def _holds_marks(file: Path) -> bool:
+    """A text file does if it starts with a mark, or has an image of its name."""
+    if file.name.casefold() in (*READ_NAMES, *_CLASS_LISTS):
+        return False
+    with file.open("rb") as stream:
+        return bool(_MARK.match(stream.read(200)) or image_beside(file, file.stem))
 
 
 def _read_classes(path: Path) -> dict[int, str]:
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        return dict(enumerate(read_lines(path).values()))
-    with error_prefix(path):
-        names = read_yaml(path, _DataYaml).names
-    return names if isinstance(names, dict) else dict(enumerate(names))
+    if path.suffix.lower() in (".yaml", ".yml"):
+        with error_prefix(path):
+            names = read_yaml(path, _DataYaml).names
+        return names if isinstance(names, dict) else dict(enumerate(names))
+    lines = list(read_lines(path).values())
+    numbered = [match for x in lines if (match := re.fullmatch(r"(\d+)[\s:,;]+(.+)", x))]
+    return (
+        {int(x[1]): x[2] for x in numbered}
+        if len(numbered) == len(lines)
+        else dict(enumerate(lines))
+    )
 
 
 def _mark(line: str, names: dict[int, str], where: str) -> Mark:

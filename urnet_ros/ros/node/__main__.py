@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from urnet_ros.stream.camera_stream import CameraStream
 
 _NAME = r"/?[a-zA-Z_]\w*(/[a-zA-Z_]\w*)*"
-_CAMERA = rf"{_NAME}( {_NAME}={_NAME})*"
+_CAMERA = rf"(/|{_NAME})( {_NAME}={_NAME})*"
 
 
 def main() -> None:

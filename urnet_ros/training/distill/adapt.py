@@ -1,6 +1,5 @@
 """Tunes a model to one building, by distilling from a teacher on an unlabelled recording."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,20 +10,18 @@ from urnet_ros.data.output_marks import CALIBRATION
 from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import check_free, safe_output
 from urnet_ros.evaluation.evaluate import agreement
-from urnet_ros.evaluation.int8_calibration import FRAMES, find_ranges
+from urnet_ros.evaluation.int8_calibration import find_ranges
 from urnet_ros.evaluation.metrics import Confusion
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.int8_ranges import load_ranges, ranges_path, save_ranges
 from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.segmenter import Segmenter
 from urnet_ros.training.distill.photos import unlabelled
+from urnet_ros.training.held_out import split
 from urnet_ros.training.loop import train
 from urnet_ros.training.recipe import Recipe
 from urnet_ros.training.unfinished_run import remove_unfinished, unfinished_folder
 from urnet_ros.utils.parallel import with_progress
-
-_FEWEST = 10
-_HELD_OUT, _GAP = 0.2, 0.05  # shares of the recording; neighbouring frames are near copies
 
 
 @dataclass(frozen=True)
@@ -62,8 +59,7 @@ def adapt(
     recipe = recipe.model_copy(
         update={key: getattr(info, key) for key in ("architecture", "options", "input_size")}
     )
-    every = max(1, math.ceil(recording.expected / most_frames))
-    training, held_out = split(list(recording.frames(every)))
+    training, held_out = split(list(recording.spread(most_frames)))
     samples = {str(i): unlabelled(f.name, f.rgb, f.depth) for i, f in enumerate(training)}
     frames = Dataset(
         info.label_set,
@@ -108,17 +104,8 @@ def adapt(
 def _calibrate(model: Path, target: Path, frames: Sequence[Frame], threads: int) -> str:
     source = ModelSource(model)
     try:
-        ranges, kept = find_ranges(source, frames[:: math.ceil(len(frames) / FRAMES)], threads)
+        ranges, kept = find_ranges(source, frames, threads)
     except (ValueError, RuntimeError) as error:  # The engine's failure must not cost the model.
         return f"warning: unlike its start, it will not run in int8, so it is slower: {error}"
     save_ranges(source, ranges, target)
     return f"Wrote {target.name} beside it: int8 keeps {kept:.1%} of float32's labels."
-
-
-def split(frames: Sequence[Frame]) -> tuple[Sequence[Frame], Sequence[Frame]]:
-    """Train on the start; after a gap, keep the end for scoring."""
-    count = len(frames)
-    if count < _FEWEST:
-        raise ValueError(f"the recording gave {count} frames; adapting needs {_FEWEST} or more")
-    end = count - round(_HELD_OUT * count)
-    return frames[: end - math.ceil(_GAP * count)], frames[end:]

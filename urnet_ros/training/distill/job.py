@@ -1,5 +1,6 @@
 """A packed distillation job: images and a teacher's outputs, in zip files of a limited size."""
 
+import math
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from urnet_ros.utils.schema import Schema, validate_json
 MANIFEST = "job.json"
 LABELLED, PHOTOS, VALIDATION = SETS = ("train", "photos", "val")
 
+_TILES = 12  # classes side by side, in the image of a teacher's outputs
 _ENCODINGS = {
     "color.jpg": [cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_OPTIMIZE, 1],
     "depth.png": [cv2.IMWRITE_PNG_COMPRESSION, 6],
@@ -33,6 +35,9 @@ class Part(Schema):
 
     size: int
     samples: int
+
+    def is_whole(self, path: Path) -> bool:
+        return path.is_file() and path.stat().st_size == self.size
 
 
 class Manifest(Schema):
@@ -52,8 +57,8 @@ class Manifest(Schema):
 
 
 @dataclass(frozen=True)
-class Job:
-    """The data sets of a job, as `train` takes them."""
+class TrainingSets:
+    """The data sets of a run, packed or not."""
 
     labelled: Dataset | None
     photos: Dataset | None
@@ -83,9 +88,10 @@ def encode_sample(sample: Sample, has_labels: bool) -> Iterator[tuple[str, bytes
     if has_labels:
         images["labels.png"] = np.asarray(sample.labels)
     if (logits := sample.teacher_logits) is not None:
-        # The classes lie below one another. Square roots keep small probabilities through JPEG.
-        roots = np.exp((logits - logits.max(0)) / 2)
-        images["teacher.jpg"] = cv2.convertScaleAbs(np.concatenate(roots), alpha=255)
+        roots = np.exp((logits - logits.max(0)) / 2)  # They keep small probabilities through JPEG.
+        planes = np.pad(roots, [(0, -len(roots) % _TILES), (0, 0), (0, 0)])
+        tiled = np.vstack([np.hstack(list(row)) for row in np.split(planes, len(planes) // _TILES)])
+        images["teacher.jpg"] = cv2.convertScaleAbs(tiled, alpha=255)
     for kind, image in images.items():
         yield (
             f"{sample.name}.{kind}",
@@ -93,15 +99,14 @@ def encode_sample(sample: Sample, has_labels: bool) -> Iterator[tuple[str, bytes
         )
 
 
-def open_job(folder: Path) -> Job:
+def open_job(folder: Path) -> TrainingSets:
     """Open a job whose parts are all there."""
     manifest = read_manifest(folder)
     if manifest.packed < manifest.samples:
         raise ValueError(f"{folder} is not packed to its end; run `urnet pack` again")
     files: dict[str, zipfile.ZipFile] = {}
     for index, part in enumerate(manifest.parts):
-        path = part_path(folder, index)
-        if not path.is_file() or path.stat().st_size != part.size:
+        if not part.is_whole(path := part_path(folder, index)):
             raise ValueError(f"{path} is missing or not whole; expected {part.size} bytes")
         with _reading(path):
             archive = zipfile.ZipFile(path)
@@ -122,7 +127,7 @@ def open_job(folder: Path) -> Job:
             or None
         )
 
-    return Job(*map(dataset, SETS))
+    return TrainingSets(*map(dataset, SETS))
 
 
 def _read_sample(files: Mapping[str, zipfile.ZipFile], name: str, classes: int) -> Sample:
@@ -137,10 +142,9 @@ def _read_sample(files: Mapping[str, zipfile.ZipFile], name: str, classes: int) 
     labels = image("labels.png") if f"{name}.labels.png" in files else unlabelled
     logits = None
     if f"{name}.teacher.jpg" in files:
-        roots = image("teacher.jpg")
-        logits = 2 * cv2.log(np.maximum(roots, np.float32(0.5))).reshape(
-            classes, -1, roots.shape[1]
-        )
+        tiled = 2 * np.log(np.maximum(image("teacher.jpg"), 0.5), dtype=np.float32)
+        rows = np.vsplit(tiled, math.ceil(classes / _TILES))
+        logits = np.stack([plane for row in rows for plane in np.hsplit(row, _TILES)][:classes])
     return Sample(name, rgb, depth, labels, teacher_logits=logits)
 
 

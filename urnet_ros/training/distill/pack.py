@@ -31,7 +31,7 @@ Files = list[tuple[str, bytes]]  # those of one sample
 _ZIP_OVERHEAD = 200  # bytes for each file, at most
 
 
-def pack(recipe: Recipe, sets: job.Job, folder: Path, part_bytes: int) -> job.Manifest:
+def pack(recipe: Recipe, sets: job.TrainingSets, folder: Path, part_bytes: int) -> job.Manifest:
     """Write the job into `folder`, after the parts that a stopped run left there."""
     given = {name: x for name, x in zip(job.SETS, vars(sets).values(), strict=True) if x}
     if not recipe.distill:
@@ -39,7 +39,9 @@ def pack(recipe: Recipe, sets: job.Job, folder: Path, part_bytes: int) -> job.Ma
     if not all(x.metric and x.task in ("semantic", "unlabelled") for x in given.values()):
         raise ValueError("packing needs a data set with label images and metric depth")
     accelerator = make_accelerator(recipe)
-    teacher = Teacher(recipe.distill, accelerator.device, DTYPES[accelerator.mixed_precision])
+    teacher = Teacher(
+        recipe.distill, accelerator.device, DTYPES[accelerator.mixed_precision], recipe.precision
+    )
     files = {
         name: FileSamples.for_recipe(x, recipe, teacher.normalise, accelerator.device)
         for name, x in given.items()
@@ -73,7 +75,8 @@ def _start(
     settings = teacher.source.digest, teacher.settings.teacher_size, sizes, part_bytes
     key = digest(settings, *map(fingerprint, datasets))
     if job.is_job(folder) and (old := job.read_manifest(folder)).key == key:
-        return old
+        whole = [x.is_whole(job.part_path(folder, i)) for i, x in enumerate(old.parts)]
+        return old.model_copy(update={"parts": old.parts[: [*whole, False].index(False)]})
     if folder.exists() and any(contents(folder)):
         raise FileExistsError(f"{folder} holds other files, or another job; choose a new folder")
     manifest = job.Manifest(

@@ -18,7 +18,7 @@ from urnet_ros.runtime.convert import trace_to_openvino
 from urnet_ros.runtime.int8 import quantise
 from urnet_ros.runtime.int8_ranges import load_ranges
 from urnet_ros.runtime.model_info import ModelInfo
-from urnet_ros.runtime.model_options import ModelOptions
+from urnet_ros.runtime.model_options import AUTO, ModelOptions
 from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.normalise import Normalise
 from urnet_ros.training.loading.file_samples import Batch
@@ -42,12 +42,14 @@ class TeacherGraph(nn.Module):
 class Teacher:
     """Runs a trained model on unaugmented batches; on a CPU in int8, if it is calibrated."""
 
-    def __init__(self, settings: Distill, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, settings: Distill, device: torch.device, dtype: torch.dtype, precision: str = AUTO
+    ) -> None:
         self.settings, self.source = settings, ModelSource(weights.locate(settings.teacher))
         net, self.info = weights.load(self.source.path)
         graph = TeacherGraph(fuse(net)).eval()
         self._run: Callable[[Tensor, Tensor], Sequence[Tensor]]
-        if device.type == "cpu" and (in_int8 := _in_int8(graph, self.source)):
+        if device.type == "cpu" and precision == AUTO and (in_int8 := _in_int8(graph, self.source)):
             self._run = in_int8
         else:
             graph.to(device, dtype)

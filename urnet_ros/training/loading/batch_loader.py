@@ -103,7 +103,9 @@ class BatchLoader:
     def _teacher_outputs(self, files: list[FileSamples], info: ModelInfo) -> list[SampleSource]:
         settings, accelerator = self.recipe.distill, self.accelerator
         assert settings
-        teacher = Teacher(settings, accelerator.device, DTYPES[accelerator.mixed_precision])
+        teacher = Teacher(
+            settings, accelerator.device, DTYPES[accelerator.mixed_precision], self.recipe.precision
+        )
         teacher.check_student(info)
         if settings.feature_weight:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)

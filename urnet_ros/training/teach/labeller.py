@@ -38,7 +38,7 @@ class Labeller:
 
     def __call__(self, frame: Frame) -> np.ndarray:
         patches = self._encoder(frame.rgb)
-        count = len(patches.meaning)
+        count = len(patches.siglip)
         by_words = self._words(patches) if self._words else torch.eye(self._classes)[[0] * count]
         by_marks = torch.zeros_like(by_words)
         for id_, probe in self._probes.items():

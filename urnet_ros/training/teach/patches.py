@@ -9,7 +9,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from urnet_ros.backbones import BACKBONES, LICENCE, SIGLIP
-from urnet_ros.nets import siglip, vision_transformer
+from urnet_ros.nets import vision_transformer
+from urnet_ros.nets.siglip import PATCH, DenseSiglip
+from urnet_ros.runtime.gpu import has_usable_gpu
 from urnet_ros.runtime.model_info import Normalisation
 from urnet_ros.runtime.normalise import Normalise
 
@@ -24,20 +26,20 @@ class Patches(NamedTuple):
     """One image. Each tensor has a row for each patch."""
 
     grid: tuple[int, int]
-    appearance: Tensor  # DINOv2's last two tapped layers
-    meaning: Tensor  # SigLIP's embedding, which can be compared with words
+    dino: Tensor  # DINOv2's last two tapped layers
+    siglip: Tensor  # SigLIP's embedding, which can be compared with words
 
     @property
     def affinity(self) -> Tensor:
-        return _affinity(self.appearance)
+        return _affinity(self.dino)
 
 
 class PatchEncoder:
-    """Runs both backbones on one grid of patches, on a GPU if torch sees one."""
+    """Runs both backbones on one grid of patches, on a GPU if there is one."""
 
     def __init__(self) -> None:
-        self._device = device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.siglip = siglip.DenseSiglip(device)
+        self._device = device = torch.device("cuda" if has_usable_gpu() else "cpu")
+        self.siglip = DenseSiglip(device)
         self._dino = vision_transformer.VisionTransformer(_BACKBONE).to(device)
         self._normalise = Normalise(Normalisation()).to(device)
 
@@ -48,15 +50,15 @@ class PatchEncoder:
         image = torch.tensor(rgb, device=self._device).permute(2, 0, 1)[None].float()
         for_dino, for_siglip = (
             F.interpolate(image, (rows * side, columns * side), mode="bilinear", antialias=True)
-            for side in (vision_transformer.PATCH, siglip.PATCH)
+            for side in (vision_transformer.PATCH, PATCH)
         )
         layers = self._dino(self._normalise.color(for_dino))[0].flatten(1).T.chunk(4, 1)
-        appearance = torch.cat([F.normalize(x) for x in layers[-2:]], 1)
-        meaning = self.siglip.embed_patches(for_siglip, _affinity(appearance))
-        return Patches((rows, columns), appearance.cpu(), meaning.cpu())
+        dino = torch.cat([F.normalize(x) for x in layers[-2:]], 1)
+        embedded = self.siglip.embed_patches(for_siglip, _affinity(dino))
+        return Patches((rows, columns), dino.cpu(), embedded.cpu())
 
 
-def _affinity(appearance: Tensor) -> Tensor:
+def _affinity(dino: Tensor) -> Tensor:
     """Weights that average each patch with those that look alike, as in ProxyCLIP."""
-    last = appearance.chunk(2, 1)[1]
+    last = dino.chunk(2, 1)[1]
     return F.normalize((last @ last.T - _ALIKE).relu(), p=1)

@@ -68,12 +68,10 @@ class Probe:
 
 
 def _features(patches: Patches) -> Tensor:
-    return torch.cat([patches.appearance * 0.5**0.5, patches.meaning * 1.2], 1)
+    return torch.cat([patches.dino * 0.5**0.5, patches.siglip * 1.2], 1)
 
 
 def _rows(example: Example, id_: int) -> tuple[Tensor, Tensor]:
     """A frame that was marked only for other classes may show this one outside those marks."""
-    is_marked = example.labels != UNLABELLED
-    is_complete = example.shows(id_) or not is_marked.any()
-    rows = slice(None) if is_complete else example.share(is_marked) > 0.5
+    rows = slice(None) if example.shows(id_) else example.share(example.labels != UNLABELLED) > 0.5
     return _features(example.patches)[rows], example.share(example.labels == id_)[rows]

@@ -13,8 +13,8 @@ from urnet_ros.camera.frame import Frame
 from urnet_ros.evaluation.metrics import Confusion, histogram
 from urnet_ros.labels.drawing import blend
 from urnet_ros.runtime.segmenter import Segmenter
+from urnet_ros.training.teach.class_plan import ClassPlan
 from urnet_ros.training.teach.labeller import Labeller
-from urnet_ros.training.teach.lesson import Lesson
 from urnet_ros.utils.parallel import with_progress
 
 _PRESENT = 0.001  # the share of a frame from which a class counts as found in it
@@ -51,11 +51,12 @@ class Review:
     labelled: int
     compared: int
     agreement: float
+    is_held_out: bool = False  # whether training never saw those frames
 
 
 def review(
     model: Path,
-    lesson: Lesson,
+    plan: ClassPlan,
     labeller: Labeller,
     every: Sequence[np.ndarray],
     shown: Sequence[tuple[Frame, np.ndarray]],
@@ -64,7 +65,7 @@ def review(
     """Run the model on the frames `shown`, and write the sheet. `every` has all frames' labels."""
     segmenter, confusion = (
         Segmenter(model, threads=torch.get_num_threads()),
-        Confusion(len(lesson.label_set.names)),
+        Confusion(len(plan.label_set.names)),
     )
     results = []
     for frame, labels in with_progress(shown, len(shown), "Checking"):
@@ -73,20 +74,20 @@ def review(
     counts = sum(histogram(x) > _PRESENT * x.size for x in every)
     classes = [
         ClassReview(name, int(counts[id_]), labeller.held_back_iou(index), confusion.iou[id_])  # type: ignore[index]
-        for index, (name, id_) in enumerate(zip(lesson.new, lesson.new_ids, strict=True), 1)
+        for index, (name, id_) in enumerate(zip(plan.new, plan.new_ids, strict=True), 1)
     ]
-    _write_sheet(sheet, lesson, [frame for frame, _ in shown], results)
+    _write_sheet(sheet, plan, [frame for frame, _ in shown], results)
     return Review(classes, len(every), len(shown), confusion.pixel_accuracy)
 
 
 def _write_sheet(
-    path: Path, lesson: Lesson, frames: Sequence[Frame], results: Sequence[np.ndarray]
+    path: Path, plan: ClassPlan, frames: Sequence[Frame], results: Sequence[np.ndarray]
 ) -> None:
     """A row for each class: the frame with most of it, in each fifth of the recording."""
     areas = np.array([histogram(labels) for labels in results])
     stretches = np.array_split(np.arange(len(frames)), min(_COLUMNS, len(frames)))
-    sheet = Image.new("RGB", (_TILE[0] * len(stretches), _TILE[1] * len(lesson.new)))
-    for row, (name, id_) in enumerate(zip(lesson.new, lesson.new_ids, strict=True)):
+    sheet = Image.new("RGB", (_TILE[0] * len(stretches), _TILE[1] * len(plan.new)))
+    for row, (name, id_) in enumerate(zip(plan.new, plan.new_ids, strict=True)):
         for column, stretch in enumerate(stretches):
             index = stretch[areas[stretch, id_].argmax()]
             rgb = frames[index].rgb

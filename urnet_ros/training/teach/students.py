@@ -1,7 +1,6 @@
 """Trains URNet and its guide on labelled frames, and joins them into one file."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import torch
 from urnet_ros.backbones import BACKBONES
 from urnet_ros.camera.frame import Frame
 from urnet_ros.data.dataset import Dataset
-from urnet_ros.evaluation.int8_calibration import FRAMES, find_ranges
+from urnet_ros.evaluation.int8_calibration import find_ranges
 from urnet_ros.runtime import weights
 from urnet_ros.runtime.int8_ranges import Ranges, as_attachment, load_ranges
 from urnet_ros.runtime.model_source import ModelSource
@@ -20,6 +19,7 @@ from urnet_ros.training.loop import CACHE, train
 from urnet_ros.training.recipe import Recipe, load_recipe
 
 GUIDE_PREFIX = "guide."  # of a setting for the guide's recipe
+RUNS = "*/*"  # the folders of the runs, below the one that `train` is given
 _URNET_STEP = 32
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Students:
         """Add classes to `start` and to its guide; or, with no start, learn from scratch."""
         for_guide = [x.removeprefix(GUIDE_PREFIX) for x in settings if x.startswith(GUIDE_PREFIX)]
         own = [x for x in settings if not x.startswith(GUIDE_PREFIX)]
+        for_guide += [x for x in own if x.startswith("precision=")]  # A process has only one.
         if not start:
             return cls(
                 load_recipe("teach/scratch", own), load_recipe("teach/scratch-guide", for_guide)
@@ -96,8 +97,7 @@ def _ranges(recipe: Recipe, trained: Path, frames: Sequence[Frame]) -> Ranges | 
     if recipe.init:
         return load_ranges(ModelSource(weights.locate(recipe.init)))
     try:
-        chosen = frames[:: math.ceil(len(frames) / FRAMES)]
-        return find_ranges(ModelSource(trained), chosen, torch.get_num_threads())[0]
+        return find_ranges(ModelSource(trained), frames, torch.get_num_threads())[0]
     except (ValueError, RuntimeError) as error:  # The engine's failure must not cost the model.
         log.warning(
             "warning: %s will not run in int8, so it is slower: %s", recipe.architecture, error

@@ -25,7 +25,7 @@ class WordClassifier:
 
     def __call__(self, patches: Patches) -> Tensor:
         """Each patch's probability of each class."""
-        scores = _SHARPNESS * patches.meaning @ self._text.T
+        scores = _SHARPNESS * patches.siglip @ self._text.T
         best = scores.new_full((len(scores), self._classes), -torch.inf)
         return best.scatter_reduce(1, self._ids.expand_as(scores), scores, "amax").softmax(1)
 

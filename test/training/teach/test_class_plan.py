@@ -2,7 +2,7 @@ import pytest
 
 from urnet_ros.data.marks.shapes import Mark, MarkedImage
 from urnet_ros.labels.label_set import nyu40
-from urnet_ros.training.teach.lesson import plan_lesson
+from urnet_ros.training.teach.class_plan import plan_classes
 
 MARKS = [
     MarkedImage(None, "a", None, [Mark.of(name, "points", [1, 1]) for name in ("Dock", "chair")])
@@ -10,14 +10,14 @@ MARKS = [
 
 
 def test_marks_and_words_combine_and_known_classes_stay(caplog):
-    lesson = plan_lesson(["dock", "pipes", "Floor_Mat"], MARKS, nyu40())
-    assert lesson.label_set.names == (*nyu40().names, "Dock", "pipes")
-    assert (list(lesson.new_ids), lesson.words[2], 1 in lesson.words) == (
+    plan = plan_classes(["dock", "pipes", "Floor_Mat"], MARKS, nyu40())
+    assert plan.label_set.names == (*nyu40().names, "Dock", "pipes")
+    assert (list(plan.new_ids), plan.words[2], 1 in plan.words) == (
         [40, 41],
         ["pipes"],
         False,
     )
-    assert "wall" in lesson.words[0] and "pipe" not in lesson.words[0]
+    assert "wall" in plan.words[0] and "pipe" not in plan.words[0]
     assert "knows chair, Floor_Mat already" in caplog.text
 
 
@@ -31,17 +31,17 @@ def test_marks_and_words_combine_and_known_classes_stay(caplog):
 )
 def test_words_that_cannot_be_taught_are_refused(words, message):
     with pytest.raises(ValueError, match=message):
-        plan_lesson(words, [], nyu40())
+        plan_classes(words, [], nyu40())
 
 
 def test_from_scratch_whatever_has_no_word_is_other():
-    assert plan_lesson(["cable"], [], None).label_set.names == ("cable", "other")
-    assert plan_lesson([], MARKS, None).label_set.names == ("Dock", "chair", "other")
-    assert plan_lesson(["floor", "wall"], [], None).label_set.names == ("floor", "wall")
+    assert plan_classes(["cable"], [], None).label_set.names == ("cable", "other")
+    assert plan_classes([], MARKS, None).label_set.names == ("Dock", "chair", "other")
+    assert plan_classes(["floor", "wall"], [], None).label_set.names == ("floor", "wall")
 
 
 def test_a_label_set_gives_its_members_as_words():
-    lesson = plan_lesson([], [], None, "navigation")
-    words = {lesson.new[id_ - 1]: own for id_, own in lesson.words.items()}
+    plan = plan_classes([], [], None, "navigation")
+    words = {plan.new[id_ - 1]: own for id_, own in plan.words.items()}
     assert words["floor"] == ["floor", "floor mat"]
-    assert {"box", "plant"} < set(words["obstacle"]) and not lesson.has_other
+    assert {"box", "plant"} < set(words["obstacle"]) and not plan.has_other

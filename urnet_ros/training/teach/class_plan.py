@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class ClassPlan:
     """The labeller gives `new[i]` the id `i + 1`, and 0 to the rest."""
 
     known: LabelSet | None  # the classes of the model that is extended
@@ -41,9 +41,9 @@ class Lesson:
         return range(first, first + len(self.new))
 
 
-def plan_lesson(
+def plan_classes(
     words: Sequence[str], marks: Sequence[MarkedImage], known: LabelSet | None, label_set: str = ""
-) -> Lesson:
+) -> ClassPlan:
     """`label_set` gives a model from scratch its classes, with their members' names as words."""
     grouped = _grouped_words(label_set) if label_set else {}
     marked = class_names(marks)
@@ -63,7 +63,7 @@ def plan_lesson(
         for id_, name in enumerate(new, 1)
         if name_key(name) not in by_marks
     }
-    return _with_rest(Lesson(known, tuple(new), own), is_complete=bool(grouped))
+    return _with_rest(ClassPlan(known, tuple(new), own), is_complete=bool(grouped))
 
 
 def _unknown(names: dict[str, str], known: LabelSet | None) -> list[str]:
@@ -78,15 +78,15 @@ def _unknown(names: dict[str, str], known: LabelSet | None) -> list[str]:
     return new
 
 
-def _with_rest(lesson: Lesson, is_complete: bool) -> Lesson:
+def _with_rest(plan: ClassPlan, is_complete: bool) -> ClassPlan:
     """Words that include a floor and a wall are taken to name all that a room holds."""
-    known, words = lesson.known, lesson.words
-    classes = LabelSet.from_names(lesson.new)
+    known, words = plan.known, plan.words
+    classes = LabelSet.from_names(plan.new)
     if not known and words and (is_complete or (classes.floor_ids and classes.wall_ids)):
-        return lesson
+        return plan
     taken = [word for own in words.values() for word in own]
     rivals = {0: other_words(taken, known.names if known else ())} if words else {}
-    return Lesson(known, lesson.new, rivals | words, has_other=not known)
+    return ClassPlan(known, plan.new, rivals | words, has_other=not known)
 
 
 def _grouped_words(label_set: str | Path) -> dict[str, list[str]]:

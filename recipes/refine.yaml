@@ -4,7 +4,7 @@ init: urnet-t
 options: {decoder: refined}
 frozen: [encoder, decoder.spatial, decoder.lateral, decoder.classifier]
 batch_size: 4
-epochs: 4
+epochs: 3
 ema: 0.99
 optimizer: {learning_rate: 6.0e-3}
 loss: {stride: 2, class_balance: 0.15}

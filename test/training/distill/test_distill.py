@@ -125,7 +125,9 @@ def test_adapting_raises_agreement_and_keeps_the_guide_and_int8(
     before, after = map(float, re.findall(r"([\d.]+)% of pixels", printed))
     assert after > before + 10
     assert {x.name for x in output.parent.glob("[!.]*")} == {output.name, "mine.int8.json"}
-    assert weights.read_info(output) == weights.read_info(start)
+    info = weights.read_info(start)
+    sources = info.sources | {"walk": "the terms of that data"}
+    assert weights.read_info(output) == replace(info, sources=sources)
     assert load_ranges(ModelSource(output)) == {"layer": (0.0, 2.0)}
 
     def fail(*_):

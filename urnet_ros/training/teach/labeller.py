@@ -13,7 +13,7 @@ from urnet_ros.runtime.letterbox import Box
 from urnet_ros.stream.edges import EdgeUpsampler
 from urnet_ros.stream.thumbnail import Thumbnail
 from urnet_ros.training.teach.patches import PatchEncoder, Patches
-from urnet_ros.training.teach.probe import Example, Probe
+from urnet_ros.training.teach.probe import MarkedPatches, Probe
 from urnet_ros.training.teach.words import WordClassifier
 
 _CELLS = 72 * 96  # of the grid on which labels are fitted to edges
@@ -32,7 +32,9 @@ class Labeller:
         self._classes, self._encoder = classes, PatchEncoder()
         self._words = WordClassifier(self._encoder, words, classes) if words else None
         self._frames = [frame for frame, _ in marked]
-        self._examples = [Example(self._encoder(frame.rgb), labels) for frame, labels in marked]
+        self._examples = [
+            MarkedPatches(self._encoder(frame.rgb), labels) for frame, labels in marked
+        ]
         shown = (i for i in range(1, classes) if any(x.shows(i) for x in self._examples))
         self._probes = {id_: Probe(self._examples, id_) for id_ in shown}
 

@@ -17,7 +17,7 @@ _BALANCE = 0.3  # Marked patches weigh their share to the power of minus this.
 _THRESHOLD = 0.4  # The regularised fit is too cautious, so this probability counts as even odds.
 
 
-class Example(NamedTuple):
+class MarkedPatches(NamedTuple):
     """A marked frame: its patches, and class ids with 255 where nothing is marked."""
 
     patches: Patches
@@ -36,7 +36,7 @@ class Example(NamedTuple):
 class Probe:
     """One class against all else."""
 
-    def __init__(self, examples: Sequence[Example], id_: int) -> None:
+    def __init__(self, examples: Sequence[MarkedPatches], id_: int) -> None:
         features, targets = map(torch.cat, zip(*(_rows(x, id_) for x in examples), strict=True))
         # A thin thing, such as a cable, never fills a patch.
         targets = (targets / targets[targets > 0].quantile(0.75)).clamp(max=1)
@@ -71,7 +71,7 @@ def _features(patches: Patches) -> Tensor:
     return torch.cat([patches.dino * 0.5**0.5, patches.siglip * 1.2], 1)
 
 
-def _rows(example: Example, id_: int) -> tuple[Tensor, Tensor]:
+def _rows(example: MarkedPatches, id_: int) -> tuple[Tensor, Tensor]:
     """A frame that was marked only for other classes may show this one outside those marks."""
     rows = slice(None) if example.shows(id_) else example.share(example.labels != UNLABELLED) > 0.5
     return _features(example.patches)[rows], example.share(example.labels == id_)[rows]

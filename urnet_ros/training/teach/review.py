@@ -18,7 +18,7 @@ from urnet_ros.training.teach.labeller import Labeller
 from urnet_ros.utils.parallel import with_progress
 
 _PRESENT = 0.001  # the share of a frame from which a class counts as found in it
-_POOR_IOU = 30
+_POOR_IOU, _FEW_FRAMES = 30, 3
 _TILE, _COLUMNS = (320, 240), 5
 _HIGHLIGHT = (255, 0, 255)
 
@@ -38,6 +38,8 @@ class ClassReview:
             return f"'{self.name}' was never found. Try another word, or mark a few frames"
         if self.held_back_iou is not None and self.held_back_iou < _POOR_IOU:
             return f"the marks of '{self.name}' do not predict each other. Mark more frames"
+        if self.model_iou < _POOR_IOU and self.frames < _FEW_FRAMES:
+            return f"'{self.name}' was hardly ever found, and was not learnt. Mark a few frames"
         if self.model_iou < _POOR_IOU:
             return f"'{self.name}' was learnt poorly. Record it from closer, or train for longer"
         return ""

@@ -23,6 +23,7 @@ FLOORS = {
     6: np.s_[320:],
     9: np.s_[430:, 100:],
 }
+DESK = np.s_[200:340, 100:430]  # Further right, the floor behind it comes into view.
 DEMO_FLOOR, DEMO_SHELVES, DEMO_MOTORCYCLE = (
     np.s_[460:, :500],
     np.s_[:130, 560:],
@@ -78,7 +79,7 @@ def test_a_low_robots_floor_is_floor(segmenter_and_margin, real_data, index):
 def test_a_near_desk_is_not_floor(segmenter_and_margin, real_data, name):
     segmenter, margin = segmenter_and_margin
     labels = segmenter(*read(real_data, "kinect_tum_desk", name, 0.0002)).labels
-    assert share(segmenter, labels[200:340, 100:540], "floor") < 0.05 + margin
+    assert share(segmenter, labels[DESK], "floor") < 0.02 + margin
 
 
 def test_the_default_precision_holds_for_near_and_sparse_depth(shipped, exact, real_data):

@@ -82,6 +82,22 @@ def test_two_processes_make_the_update_of_one(quick, rooms, dataset, tmp_path):
     assert (one - two).norm() < 1e-3 * one.norm()
 
 
+def test_accumulated_gradients_make_the_update_of_a_whole_batch(quick, dataset, trained, tmp_path):
+    """Only a layer with no batch norm learns: a norm's statistics are those of each part."""
+    frozen = ["encoder", "decoder.spatial", "decoder.lateral"]
+    common = {"init": str(trained), "frozen": frozen, "steps": 3, "batch_size": 8}
+    key, changes = "decoder.classifier.weight", []
+    for parts in (1, 4):
+        train(
+            quick("supervised", accumulation_steps=parts, **common), tmp_path / str(parts), dataset
+        )
+        state = torch.load(tmp_path / str(parts) / CHECKPOINT, weights_only=True)["net"]
+        changes.append(state[key] - weights.load(trained)[0].state_dict()[key])
+    assert (changes[0] - changes[1]).norm() < 0.01 * changes[0].norm()
+    with pytest.raises(ValueError, match="does not split into 3 equal parts"):
+        train(quick("supervised", accumulation_steps=3, **common), tmp_path / "3", dataset)
+
+
 def test_a_folder_with_another_run_is_left_alone(quick, trained, dataset):
     before = trained.read_bytes()
     with pytest.raises(ValueError, match="differs in .*steps.*data; choose a new folder"):

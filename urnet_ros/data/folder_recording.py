@@ -75,7 +75,7 @@ def open_pair(color: Path, depth: Path, options: ReadOptions) -> Recording:
     return recording
 
 
-def open_folder(path: Path, options: ReadOptions) -> Recording:
+def open_folder(path: Path, options: ReadOptions) -> FolderRecording:
     """Pair a folder's images by name or, where the names are times, by time."""
     color_root, colors = _images(path, "color", options.color)
     _, depths = _images(path, "depth", options.depth)

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def train(
     try:
         Trainer(recipe, output, labelled, unlabelled, validation).fit(say)
     except torch.cuda.OutOfMemoryError as error:
-        smaller = f"--set batch_size={recipe.batch_size // 2}"
+        smaller = f"--set batch_size={recipe.batch_size // 2}, or more accumulation_steps"
         raise ValueError(f"the GPU ran out of memory; try {smaller}") from error
     return output / MODEL
 
@@ -89,7 +90,7 @@ class Trainer:
             recipe, net, self.info, (labelled, unlabelled), accelerator, output / CACHE / data
         )
 
-        example = next(self.loader.batches(0))
+        example = _part(next(self.loader.batches(0)), 0, recipe.accumulation_steps)
         objective = Objective(
             net, recipe, class_weights(counts, recipe.loss.class_balance), example
         )
@@ -184,14 +185,24 @@ class Trainer:
         torch.manual_seed(hash((self.recipe.seed, self.state.step, self.accelerator.process_index)))
         for group in self.optimizer.param_groups:
             group["lr"] = lr
-        losses = self.model(batch)
-        self.accelerator.backward(sum(losses.values()))
+        losses = self._accumulate_gradients(batch)
         self.accelerator.clip_grad_norm_(self.trainable, _MAX_GRADIENT_NORM)
         with self.accelerator.autocast():  # for Muon's matrix products
             self.optimizer.step()
         self.optimizer.zero_grad()
         self.state.ema.update(self.state.step)
         return losses
+
+    def _accumulate_gradients(self, batch: Batch) -> Batch:
+        parts = self.recipe.accumulation_steps
+        total: Batch = {}
+        for index in range(parts):
+            with self.accelerator.no_sync(self.model) if index < parts - 1 else nullcontext():
+                losses = self.model(_part(batch, index, parts))
+                self.accelerator.backward(sum(losses.values()) / parts)
+            for name, loss in losses.items():
+                total[name] = total.get(name, 0) + loss.detach() / parts
+        return total
 
     def _progress(self) -> float:
         """The fraction of the run that is done; with `minutes`, by rank 0's clock."""
@@ -211,3 +222,8 @@ class Trainer:
             weights.save(latest, net, self.info)  # raises on NaN
             self.state.save(self.output / CHECKPOINT)
         return self.monitor.validate(self.state.step, net)
+
+
+def _part(batch: Batch, index: int, parts: int) -> Batch:
+    """Every nth sample, so that all parts mix labelled samples and photographs alike."""
+    return {key: x[index::parts] for key, x in batch.items()}

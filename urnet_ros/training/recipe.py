@@ -89,6 +89,7 @@ class Recipe(Schema):
     frozen: tuple[str, ...] = ()  # parts of the network that keep the weights of `init`
     input_size: tuple[ImageSide, ImageSide] = (288, 384)
     batch_size: Annotated[int, Field(ge=2)] = 8  # over all processes
+    accumulation_steps: PositiveInt = 1  # parts in which a batch is run, to save memory
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None
     minutes: PositiveFloat | None = None

@@ -64,6 +64,15 @@ def test_distillation_uses_labels_photographs_and_features(
     assert adapters["0.weight"].flatten(1).any(1).tolist() == [True] * 8
 
 
+def test_recordings_among_the_photographs_keep_their_depth(rooms, dataset, tmp_path):
+    for kind in ("color", "depth"):
+        shutil.copytree(rooms / kind, tmp_path / "My walk" / kind.title())
+    shutil.copy(rooms / "color/03.png", tmp_path / "photo.png")
+    photo, *frames = open_photos(tmp_path, dataset.label_set)
+    assert len(frames) == 16 and not photo.depth.any()
+    assert (frames[3].rgb == photo.rgb).all() and (frames[3].depth == dataset[3].depth).all()
+
+
 def test_a_batch_without_room_for_photographs_is_refused(quick, dataset, photos, tmp_path):
     with pytest.raises(ValueError, match="no room for photographs"):
         train(quick("distill", "distill.unlabelled_share=0.25"), tmp_path, dataset, photos)

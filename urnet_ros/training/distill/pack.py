@@ -12,7 +12,7 @@ import torch
 
 from urnet_ros.data.dataset import Dataset, Sample
 from urnet_ros.data.output_marks import contents
-from urnet_ros.training.acceleration import DTYPES, make_accelerator
+from urnet_ros.training.acceleration import make_accelerator
 from urnet_ros.training.distill import job
 from urnet_ros.training.distill.teacher import Teacher
 from urnet_ros.training.loading.file_samples import (
@@ -39,9 +39,7 @@ def pack(recipe: Recipe, sets: job.TrainingSets, folder: Path, part_bytes: int) 
     if not all(x.metric and x.task in ("semantic", "unlabelled") for x in given.values()):
         raise ValueError("packing needs a data set with label images and metric depth")
     accelerator = make_accelerator(recipe)
-    teacher = Teacher(
-        recipe.distill, accelerator.device, DTYPES[accelerator.mixed_precision], recipe.precision
-    )
+    teacher = Teacher.for_recipe(recipe, accelerator)
     files = {
         name: FileSamples.for_recipe(x, recipe, teacher.normalise, accelerator.device)
         for name, x in given.items()

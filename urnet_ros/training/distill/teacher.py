@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 
 import torch
+from accelerate import Accelerator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -21,9 +22,10 @@ from urnet_ros.runtime.model_info import ModelInfo
 from urnet_ros.runtime.model_options import AUTO, ModelOptions
 from urnet_ros.runtime.model_source import ModelSource
 from urnet_ros.runtime.normalise import Normalise
+from urnet_ros.training.acceleration import DTYPES
 from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.provenance import sources_of
-from urnet_ros.training.recipe import Distill
+from urnet_ros.training.recipe import Distill, Recipe
 
 
 class TeacherGraph(nn.Module):
@@ -56,6 +58,12 @@ class Teacher:
             self._run = lambda rgb, depth: graph(rgb.to(dtype), depth.to(dtype))
         self.normalise = Normalise(self.info.normalisation).to(device)
         self.projection: tuple[Tensor, Tensor] | None = None
+
+    @classmethod
+    def for_recipe(cls, recipe: Recipe, accelerator: Accelerator) -> "Teacher":
+        assert recipe.distill
+        dtype = DTYPES[accelerator.mixed_precision]
+        return cls(recipe.distill, accelerator.device, dtype, recipe.precision)
 
     @property
     def sources(self) -> dict[str, str]:

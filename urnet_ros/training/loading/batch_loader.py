@@ -85,6 +85,12 @@ class BatchLoader:
         multiple = processes * (2 if self.recipe.augment.cutmix else 1)
         if size % multiple:
             raise ValueError(f"batch_size is {size}; expected a multiple of {multiple}")
+        steps = self.recipe.accumulation_steps
+        if size % (parts := processes * steps) or size < 2 * steps:
+            raise ValueError(
+                f"a batch of {size} does not split into {parts} equal parts of 2 or more; "
+                "change batch_size or accumulation_steps"
+            )
         if unlabelled and not distill:
             raise ValueError("unlabelled images need a recipe with a teacher, such as `distill`")
         if not (labelled and unlabelled and distill):
@@ -101,11 +107,8 @@ class BatchLoader:
         return with_labels, size - with_labels
 
     def _teacher_outputs(self, files: list[FileSamples], info: ModelInfo) -> list[SampleSource]:
-        settings, accelerator = self.recipe.distill, self.accelerator
-        assert settings
-        teacher = Teacher(
-            settings, accelerator.device, DTYPES[accelerator.mixed_precision], self.recipe.precision
-        )
+        teacher = Teacher.for_recipe(self.recipe, self.accelerator)
+        settings = teacher.settings
         teacher.check_student(info)
         if settings.feature_weight:
             count = min(len(files[-1]), _PROJECTION_SAMPLES)

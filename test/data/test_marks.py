@@ -199,3 +199,15 @@ def test_slivers_in_a_coco_file_are_passed_over(tmp_path):
     content["annotations"] += coco(bbox=[5, 5, 0, 9])["annotations"]
     (image,) = read_marks(saved(tmp_path, {"a.json": content}))
     assert [mark.points.tolist() for mark in image.marks] == [CORNERS]
+
+
+def test_subsets_of_a_cvat_project_may_share_an_images_name(tmp_path):
+    entries, images = "", {"Train": RGB, "Test": ~RGB}
+    for subset, rgb in images.items():
+        (tmp_path / "images" / subset).mkdir(parents=True)
+        write_image(tmp_path / "images" / subset / "0.png", rgb)
+        line = '<polyline label="cable" points="1,1;9,9"/>'
+        entries += f'<image name="0.png" subset="{subset}">{line}</image>'
+    (tmp_path / "annotations.xml").write_text(f"<annotations>{entries}</annotations>")
+    found = map(ImageFinder(tmp_path).read, read_marks(tmp_path))
+    assert np.array_equal(list(found), list(images.values()))

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
-from urnet_ros.camera.frame import Frame
+T = TypeVar("T")
 
 _FEWEST = 10
 _HELD_OUT, _GAP = 0.2, 0.05  # shares of the recording; neighbouring frames are near copies
 
 
-def split(frames: Sequence[Frame]) -> tuple[Sequence[Frame], Sequence[Frame]]:
+def split(frames: Sequence[T]) -> tuple[Sequence[T], Sequence[T]]:
     """Train on the start; after a gap, keep the end for scoring."""
     count = len(frames)
     if count < _FEWEST:

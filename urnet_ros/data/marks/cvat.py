@@ -25,12 +25,18 @@ def read(root: Element, file: Path) -> list[MarkedImage]:
     return [
         MarkedImage(
             file,
-            image.attrib["name"],
+            _name(image),
             stated_size(image.get("width"), image.get("height")),
             [_mark(shape) for shape in image if shape.tag != "tag"],
         )
         for image in root.findall("image")
     ]
+
+
+def _name(image: Element) -> str:
+    """A project's subsets, such as Train and Test, each have a folder and may share names."""
+    name, subset = image.attrib["name"], image.get("subset")
+    return f"{subset}/{name}" if subset else name
 
 
 def _mark(shape: Element) -> Mark:

@@ -9,12 +9,14 @@ import cv2
 import numpy as np
 
 from urnet_ros.camera.frame import Frame
+from urnet_ros.data.file_matching import find
 from urnet_ros.data.marks.masks import ImageFinder, MarkPainter, image_key, in_pixels
 from urnet_ros.data.marks.shapes import MarkedImage
 from urnet_ros.data.recording import Recording
 from urnet_ros.stream.orientation import rotated
 from urnet_ros.utils.parallel import with_progress
 
+_MARK_FOLDERS = ("labels", "annotations")  # as in YOLO's and COCO's exports
 _MAX_MARKED = 500
 _MAX_PIXELS = 960 * 540  # Frames are held in memory, and no network reads more.
 _SAME_IMAGE = 6  # mean difference of 255, for one image that was compressed again
@@ -22,10 +24,11 @@ _SAME_IMAGE = 6  # mean difference of 255, for one image that was compressed aga
 
 @dataclass(frozen=True)
 class TeachFrames:
-    """All are upright. A marked frame, given with its labels, has depth if it is among `frames`."""
+    """All are upright. Marked images that are not among the `recorded` follow, with no depth."""
 
     frames: list[Frame]
-    marked: list[tuple[Frame, np.ndarray]]
+    recorded: range
+    marked: list[tuple[int, np.ndarray]]  # a frame's index, and its labels
 
 
 def file_stem(frame: Frame) -> str:
@@ -49,21 +52,25 @@ def read_frames(
         )
     images = _marked_images(recording, marks, marks_path) if marks_path else []
     frames = [_reduced(frame, rotation) for frame in recording.spread(most)]
-    marked = []
+    recorded, marked = range(len(frames)), []
     for image, rgb in with_progress(zip(marks, images, strict=True), len(marks), "Reading marks"):
         frame = _reduced(Frame(rgb, np.zeros(rgb.shape[:2], np.uint16), name=image.name), 0)
         labels = paint(replace(image, size=image.size or rgb.shape[1::-1]), frame.rgb)
-        marked.append((_recorded(_reduced(frame, rotation), frames), rotated(labels, rotation)))
-    return TeachFrames(frames, marked)
+        upright = Frame(
+            rotated(frame.rgb, rotation), rotated(frame.depth, rotation), name=frame.name
+        )
+        index = next((i for i in recorded if _is_same(upright, frames[i])), len(frames))
+        if index not in recorded:
+            frames.append(upright)
+        marked.append((index, rotated(labels, rotation)))
+    return TeachFrames(frames, recorded, marked)
 
 
 def _marked_images(
     recording: Recording, marks: Sequence[MarkedImage], path: Path
 ) -> list[np.ndarray]:
     """Each image from the marks' own folders, or else from the recording."""
-    finder = ImageFinder(
-        path, path.parent / "images", path.parent.parent / "images", recording.path
-    )
+    finder = ImageFinder(path, *_exported_images(path), recording.path)
     images = [finder.read(image) for image in marks]
     missing = {image_key(x.name) for x, rgb in zip(marks, images, strict=True) if rgb is None}
     recorded = (
@@ -81,17 +88,24 @@ def _marked_images(
     return found
 
 
+def _exported_images(marks: Path) -> list[Path]:
+    """The images/ of the export that holds the marks. Another may use the same names."""
+    marks = marks.resolve()
+    roots = [marks.parent] if marks.is_file() else []
+    roots += [x.parent for x in [marks, *marks.parents][:3] if x.name.casefold() in _MARK_FOLDERS]
+    return [images for root in roots if (images := find(root, "images"))]
+
+
 def _keys(frame: Frame) -> set[str]:
     return {image_key(frame.name), image_key(file_stem(frame))}
 
 
-def _recorded(marked: Frame, frames: Sequence[Frame]) -> Frame:
-    """The recording's own frame of a marked image, with its depth, if that is among those read."""
-    key = image_key(marked.name)
-    for frame in (x for x in frames if x.rgb.shape == marked.rgb.shape and key in _keys(x)):
-        if cv2.absdiff(frame.rgb, marked.rgb).mean() < _SAME_IMAGE:
-            return frame
-    return marked
+def _is_same(marked: Frame, recorded: Frame) -> bool:
+    return (
+        marked.rgb.shape == recorded.rgb.shape
+        and image_key(marked.name) in _keys(recorded)
+        and cv2.absdiff(marked.rgb, recorded.rgb).mean() < _SAME_IMAGE
+    )
 
 
 def _reduced(frame: Frame, rotation: int) -> Frame:

@@ -73,39 +73,43 @@ def teach(
     read = read_frames(
         recording, options.most_frames, options.rotation, marks, options.marks, paint
     )
-    frames, held_out = (read.frames, ()) if start else split(read.frames)
+    training, held_out = (read.recorded, ()) if start else split(read.recorded)
+    frames = read.frames
 
-    log.info("Looking for %s in %d frames", ", ".join(plan.new), len(read.frames))
-    labeller = Labeller(len(plan.new) + 1, plan.words, read.marked)
-    images = [x.rgb for x in read.frames] + [labels for _, labels in read.marked]
+    log.info("Looking for %s in %d frames", ", ".join(plan.new), len(frames))
+    labeller = Labeller(len(plan.new) + 1, plan.words, [(frames[i], x) for i, x in read.marked])
+    images = [x.rgb for x in frames] + [labels for _, labels in read.marked]
     start_digest = start and ModelSource(weights.locate(start)).digest
     folder = unfinished / digest(plan, start_digest, *map(checksum, images))
     labels = _labels(read, labeller, plan, start, folder / CACHE)
-    if not any(np.isin(x, plan.new_ids).any() for x in labels.values()):
+    if not any(np.isin(x, plan.new_ids).any() for x in labels):
         _remove(folder)
         raise ValueError(
             f"{output} was not written: {' or '.join(plan.new)} was never found in "
-            f"{len(read.frames)} frames. Try other words, or mark a few frames"
+            f"{len(frames)} frames. Try other words, or mark a few frames"
         )
 
     sources = patches.SOURCES | own_data(recording.path)
     sources |= own_data(options.marks) if options.marks else {}
     sources |= {SAM.repository: LICENCE} if paint.has_used_sam else {}
-    marked = [frame for frame, _ in read.marked]
-    repeats = max(1, round(_MARKED_SHARE * len(frames) / max(1, len(marked))))
-    samples = [Sample(x.name, x.rgb, x.depth, labels[id(x)]) for x in (*frames, *marked * repeats)]
+    marked = [index for index, _ in read.marked]
+    repeats = max(1, round(_MARKED_SHARE * len(training) / max(1, len(marked))))
+    samples = [
+        Sample(frames[i].name, frames[i].rgb, frames[i].depth, labels[i])
+        for i in (*training, *marked * repeats)
+    ]
     names = list(map(str, range(len(samples))))
     dataset = Dataset(
         plan.label_set, names, lambda x: samples[int(x)], sources=sources, expects_every_class=False
     )
-    unseen = [x for x in held_out if not any(x is other for other in marked)]
-    shown = [(x, labels[id(x)]) for x in unseen or {id(x): x for x in (*frames, *marked)}.values()]
+    unseen = [i for i in held_out if i not in marked]
+    shown = [(frames[i], labels[i]) for i in unseen or sorted({*training, *marked})]
     with (
         safe_output([sheet_path(output)], _SHEET, overwrite) as (sheet,),
         safe_output([output], "weights", overwrite) as (model,),
     ):
-        students.train(dataset, frames, folder, model)
-        result = review(model, plan, labeller, list(labels.values()), shown, sheet)
+        students.train(dataset, [frames[i] for i in training], folder, model)
+        result = review(model, plan, labeller, labels, shown, sheet)
     _remove(folder)
     return replace(result, is_held_out=bool(unseen))
 
@@ -119,25 +123,24 @@ def _remove(folder: Path) -> None:
 
 def _labels(
     read: TeachFrames, labeller: Labeller, plan: ClassPlan, start: str | None, folder: Path
-) -> dict[int, np.ndarray]:
-    """Each frame's labels in the result's classes, by its `id`. They are kept in `folder`."""
-    frames = {id(x): x for x in (*read.frames, *(frame for frame, _ in read.marked))}
+) -> list[np.ndarray]:
+    """Each frame's labels in the result's classes. They are kept in `folder`."""
     model = Segmenter(start, threads=torch.get_num_threads()) if start else None
     rest = plan.new_ids.stop if plan.has_other else UNLABELLED
     to_result = np.array([rest, *plan.new_ids], np.uint8)
-    found = {}
-    for index, frame in enumerate(with_progress(frames.values(), len(frames), "Labelling")):
+    found = []
+    for index, frame in enumerate(with_progress(read.frames, len(read.frames), "Labelling")):
         path = folder / f"{index}.png"
         if not path.exists():
             ids = labeller(frame)
-            for marks in (marks for own, marks in read.marked if own is frame):
+            for marks in (marks for own, marks in read.marked if own == index):
                 ids = _with_marks(ids, marks)
             labels = to_result[ids]
             if model:
                 labels = np.where(ids > 0, labels, model(frame.rgb, frame.depth).labels)
             with atomic_write([path]) as (temporary,):
                 write_image(temporary, labels)
-        found[id(frame)] = read_image(path)
+        found.append(read_image(path))
     return found
 
 

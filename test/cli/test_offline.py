@@ -146,6 +146,14 @@ def test_a_folder_holds_the_files_of_one_run(urnet, dataset, tmp_path):
     assert {path.name for path in out.glob("[!.]*")} == {"labels", "mask"}
 
 
+def test_a_bags_storage_can_be_chosen(urnet, model, dataset, tmp_path):
+    assert urnet("make-bag", dataset, "-o", tmp_path / "in") == 0
+    for storage, suffix in (("mcap", ".mcap"), ("sqlite3", ".db3")):
+        options = ["--model", model, "--backend", "torch", "--storage", storage]
+        assert urnet("segment", tmp_path / "in", "-o", tmp_path / storage, *options) == 0
+        assert {x.suffix for x in (tmp_path / storage).glob("[!.]*")} == {suffix, ".yaml"}
+
+
 def test_a_bag_keeps_its_folders_calibration(urnet, dataset, tmp_path):
     camera = {"width": 180, "height": 120, "fx": 150, "fy": 151, "cx": 90, "cy": 60}
     (dataset / "intrinsics.json").write_text(json.dumps(camera | {"coeffs": [0.1, 0, 0, 0, 0]}))

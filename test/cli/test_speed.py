@@ -14,6 +14,7 @@ from urnet_ros import Segmenter
 from urnet_ros.cli.main import build_app
 from urnet_ros.data.images import write_image
 from urnet_ros.evaluation import int8_calibration
+from urnet_ros.runtime.backends.eager import TorchBackend
 from urnet_ros.runtime.letterbox import letterboxed
 
 needs_int8 = pytest.mark.skipif(
@@ -73,6 +74,14 @@ def test_bench_refuses_a_precision_that_nothing_offers(model, dataset):
 
 
 @needs_int8
+def test_bench_skips_an_emulated_precision_unless_it_is_named(model, dataset, monkeypatch):
+    monkeypatch.setattr(TorchBackend, "is_emulated", lambda _, precision: precision != "float32")
+    arguments = ["bench", model, *QUICK, "--no-baseline", "--frames", dataset, "--precision"]
+    assert "bfloat16" in urnet(*arguments, "bfloat16")
+    output = urnet(*arguments, "all")
+    assert "float32" in output and "bfloat16" not in output
+
+
 def test_calibration_makes_int8_the_default_only_if_labels_hold(
     model, dataset, reference, make_frame, assert_agrees, tmp_path, monkeypatch
 ):

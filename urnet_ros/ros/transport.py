@@ -1,6 +1,7 @@
-"""Give Fast DDS a shared-memory segment that holds whole camera frames.
+"""Environment variables for DDS.
 
-Its own segment has 512 kB, less than one frame, so best-effort subscribers lose most images.
+Fast DDS's own shared-memory segment has 512 kB, less than one frame, so best-effort subscribers
+lose most images. Our profile's holds whole frames.
 """
 
 import logging
@@ -35,3 +36,10 @@ def shared_memory_environment() -> dict[str, str]:
     confined = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
     profile = resource("config") / ("fastdds_shm_localhost.xml" if confined else "fastdds_shm.xml")
     return dict.fromkeys(PROFILE_VARIABLES, str(profile))
+
+
+def loopback_environment() -> dict[str, str]:
+    """Return the variable that keeps DDS on this computer. Humble ignores the newer one."""
+    if os.environ.get("ROS_DISTRO") == "humble":
+        return {"ROS_LOCALHOST_ONLY": "1"}
+    return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}

@@ -17,8 +17,9 @@ from urnet_ros.camera.encode import IMAGE, header_fields, image_fields
 from urnet_ros.data.bags.message_types import IMAGE_TYPES, serialize
 from urnet_ros.data.bags.reader import Record
 from urnet_ros.data.bags.writer import write_bag
+from urnet_ros.ros.transport import loopback_environment
 
-ON_LOOPBACK = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "63"}
+ON_LOOPBACK = loopback_environment() | {"ROS_DOMAIN_ID": "63"}
 LAUNCH_FILE = Path(__file__).parents[3] / "launch" / "replay.launch.py"
 
 

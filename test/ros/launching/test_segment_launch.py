@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from urnet_ros.ros.transport import OWN_VARIABLES
+from urnet_ros.ros.transport import OWN_VARIABLES, loopback_environment
 
 # Not importorskip: importing launch changes how every logger in this process behaves.
 pytestmark = pytest.mark.skipif(
@@ -29,7 +29,7 @@ def run(tmp_path):
     (launch_folder / "rs_launch.py").symlink_to(HERE / "rs_launch.py")
     env = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
     env["AMENT_PREFIX_PATH"] = os.pathsep.join([str(tmp_path), env["AMENT_PREFIX_PATH"]])
-    env.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_LOG_DIR=str(tmp_path))
+    env.update(loopback_environment(), ROS_LOG_DIR=str(tmp_path))
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return lambda *command: subprocess.run(command, env=env, cwd=tmp_path, timeout=600, **output)
 

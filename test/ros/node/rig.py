@@ -26,7 +26,7 @@ from urnet_ros.camera.pairing import SECOND
 from urnet_ros.data.images import encode_image
 from urnet_ros.ros.messages import message_class, to_message
 from urnet_ros.ros.node.publishers import LATCHED_QOS
-from urnet_ros.ros.transport import shared_memory_environment
+from urnet_ros.ros.transport import loopback_environment, shared_memory_environment
 from urnet_ros.stream.outputs import LATCHED_OUTPUTS, OUTPUTS
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -86,7 +86,7 @@ class Rig:
     """Starts the node in a namespace of its own. `program` is STAND_IN or REAL."""
 
     def __init__(self, program=STAND_IN, remap=(), **parameters):
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        os.environ.update(loopback_environment())
         # Tests that run side by side must not share /clock and /tf_static.
         worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
         os.environ.setdefault("ROS_DOMAIN_ID", str(71 + worker % 30))

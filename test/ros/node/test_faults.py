@@ -88,6 +88,18 @@ def test_calibration_is_asked_for_and_tells_unaligned_depth_of_the_same_size(sta
     assert "calibrations differ" in rig.says("Unaligned depth", send).message
 
 
+def test_a_gazebo_sensors_own_frame_is_named_once_points_are_wanted(start):
+    rig, name = start(), "robot/base_link/rgbd"
+    rig.listen("points")
+    rig.camera()
+    rig.publisher("color/camera_info", CameraInfo).publish(camera_info())
+    rgb, millimetres = np.full((48, 64, 3), 99, np.uint8), np.full((48, 64), 1500, np.uint16)
+    send = rig.stream(
+        lambda _, t: (image(rgb, "rgb8", t, name), image(millimetres, "16UC1", t, name))
+    )
+    assert "<optical_frame_id>" in rig.says("Frame is not optical", send).message
+
+
 def test_a_covered_camera_is_unlabelled_until_it_sees_again(start):
     rig = start(model="checks_exposure")
     labels = rig.listen("labels")

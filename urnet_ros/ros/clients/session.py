@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-from urnet_ros.ros.transport import shared_memory_environment
+from urnet_ros.ros.transport import loopback_environment, shared_memory_environment
 
 _SERVICE_TIMEOUT = 30  # seconds
 
@@ -75,10 +75,7 @@ def client_session(namespace: str) -> Iterator[Session]:
 def node_session(parameters: Mapping[str, Any], log_level: str = "info") -> Iterator[Session]:
     """Start a node that no other computer sees, in a namespace of its own; stop it afterwards."""
     namespace = f"/urnet_{os.getpid()}"
-    is_humble = os.environ.get("ROS_DISTRO") == "humble"
-    os.environ.update(
-        {"ROS_LOCALHOST_ONLY": "1"} if is_humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    )
+    os.environ.update(loopback_environment())
     command = [sys.executable, "-m", "urnet_ros.ros.node", "--ros-args", "-r", f"__ns:={namespace}"]
     command += ["--log-level", log_level]
     for name, value in parameters.items():

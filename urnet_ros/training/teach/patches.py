@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from urnet_ros.backbones import BACKBONES, LICENCE, SIGLIP
 from urnet_ros.nets import vision_transformer
 from urnet_ros.nets.siglip import PATCH, DenseSiglip
+from urnet_ros.runtime.backends.eager import cpu_has_bfloat16
 from urnet_ros.runtime.gpu import has_usable_gpu
 from urnet_ros.runtime.model_info import Normalisation
 from urnet_ros.runtime.normalise import Normalise
@@ -52,10 +53,11 @@ class PatchEncoder:
             F.interpolate(image, (rows * side, columns * side), mode="bilinear", antialias=True)
             for side in (vision_transformer.PATCH, PATCH)
         )
-        layers = self._dino(self._normalise.color(for_dino))[0].flatten(1).T.chunk(4, 1)
-        dino = torch.cat([F.normalize(x) for x in layers[-2:]], 1)
-        embedded = self.siglip.embed_patches(for_siglip, _affinity(dino))
-        return Patches((rows, columns), dino.cpu(), embedded.cpu())
+        with torch.autocast("cpu", enabled=cpu_has_bfloat16()):
+            layers = self._dino(self._normalise.color(for_dino))[0].flatten(1).T.chunk(4, 1)
+            dino = torch.cat([F.normalize(x.float()) for x in layers[-2:]], 1)
+            embedded = self.siglip.embed_patches(for_siglip, _affinity(dino))
+        return Patches((rows, columns), dino.cpu(), embedded.float().cpu())
 
 
 def _affinity(dino: Tensor) -> Tensor:

@@ -30,6 +30,7 @@ from urnet_ros.training.teach.review import Review, review
 from urnet_ros.training.teach.students import RUNS, Students
 from urnet_ros.training.teach.teach_frames import TeachFrames, read_frames
 from urnet_ros.training.unfinished_run import remove_unfinished, unfinished_folder
+from urnet_ros.utils.allocator import reuse_buffers
 from urnet_ros.utils.atomic import atomic_write
 from urnet_ros.utils.parallel import with_progress
 
@@ -63,6 +64,7 @@ def teach(
     check_free(output, "weights", overwrite, recording.inputs)
     check_free(sheet_path(output), _SHEET, overwrite, recording.inputs)
     unfinished = unfinished_folder(output, recording.inputs, f"*/{RUNS}")
+    reuse_buffers()
     start = options.start
     marks = read_marks(options.marks) if options.marks else []
     known = weights.read_info(start).label_set if start else None

@@ -4,8 +4,12 @@ import ctypes
 import gc
 import platform
 
-# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
-_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
+_OPTIONS = {
+    -1: 128 << 20,  # M_TRIM_THRESHOLD
+    -2: 64 << 20,  # M_TOP_PAD; below a heap's size, a thread's empty heap is always unmapped
+    -3: 32 << 20,  # M_MMAP_THRESHOLD
+    -8: 1,  # M_ARENA_MAX
+}
 
 
 def reuse_buffers() -> None:

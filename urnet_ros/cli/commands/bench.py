@@ -10,6 +10,7 @@ import click
 from urnet_ros.cli import shared_options as shared
 from urnet_ros.cli.input_files import input_files
 from urnet_ros.runtime.model_options import ModelOptions, StreamOptions
+from urnet_ros.utils.allocator import reuse_buffers
 
 
 @click.command()
@@ -58,6 +59,7 @@ def command(
             raise IsADirectoryError(f"{json_file} is a folder; expected the name of a file")
         inputs = input_files(given, frames, given["data"], *models)
         check_free(json_file, "timings", overwrite, inputs)
+    reuse_buffers()
     images, options = bench_frames(frames), StreamOptions.pick(given)
     report: dict[str, Any] = {"hardware": hardware()}
     print("; ".join(f"{name}: {value}" for name, value in report["hardware"].items()))

@@ -136,7 +136,8 @@ class Augmenter:
         if not (self.recipe.augment.legs and self.label_set.person_ids):
             return None
         ids = _class_ids(batch)
-        people = torch.isin(ids, ids.new_tensor(self.label_set.person_ids))
+        # Not `isin`: copying the ids to a GPU would wait for all of its work.
+        people = torch.stack([ids == x for x in self.label_set.person_ids]).any(0)
         return find_legs(people, self.recipe.augment.legs, random)
 
     def _size(self, stride: int) -> list[int]:

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from urnet_ros.labels.label_set import UNLABELLED
 from urnet_ros.training.teach.patches import Patches
 
 _WEIGHT_DECAY = 2e-4
@@ -37,7 +36,11 @@ class Probe:
     """One class against all else."""
 
     def __init__(self, examples: Sequence[MarkedPatches], id_: int) -> None:
-        features, targets = map(torch.cat, zip(*(_rows(x, id_) for x in examples), strict=True))
+        # Other frames may show it unmarked. Even their marks of other classes are left out:
+        # as the only rows from their rooms, they would teach that it is never in those rooms.
+        own = [x for x in examples if x.shows(id_)]
+        features = torch.cat([_features(x.patches) for x in own])
+        targets = torch.cat([x.share(x.labels == id_) for x in own])
         # A thin thing, such as a cable, never fills a patch.
         targets = (targets / targets[targets > 0].quantile(0.75)).clamp(max=1)
         self._weight = torch.zeros(features.shape[1], requires_grad=True)
@@ -69,9 +72,3 @@ class Probe:
 
 def _features(patches: Patches) -> Tensor:
     return torch.cat([patches.dino * 0.5**0.5, patches.siglip * 1.2], 1)
-
-
-def _rows(example: MarkedPatches, id_: int) -> tuple[Tensor, Tensor]:
-    """A frame that was marked only for other classes may show this one outside those marks."""
-    rows = slice(None) if example.shows(id_) else example.share(example.labels != UNLABELLED) > 0.5
-    return _features(example.patches)[rows], example.share(example.labels == id_)[rows]

@@ -1,6 +1,5 @@
 """Which image a mark is drawn on."""
 
-
 import numpy as np
 import pytest
 

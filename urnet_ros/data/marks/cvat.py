@@ -66,4 +66,5 @@ def _mark(shape: Element) -> Mark:
 def _rotated(points: np.ndarray, clockwise: float) -> np.ndarray:
     if not clockwise:
         return points
-    return cv2.transform(points[None], cv2.getRotationMatrix2D(points.mean(0), -clockwise, 1))[0]
+    rotation = cv2.getRotationMatrix2D(points.mean(0).tolist(), -clockwise, 1)
+    return cv2.transform(points[None], rotation)[0]

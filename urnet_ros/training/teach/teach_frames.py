@@ -104,7 +104,7 @@ def _is_same(marked: Frame, recorded: Frame) -> bool:
     return (
         marked.rgb.shape == recorded.rgb.shape
         and image_key(marked.name) in _keys(recorded)
-        and cv2.absdiff(marked.rgb, recorded.rgb).mean() < _SAME_IMAGE
+        and float(cv2.absdiff(marked.rgb, recorded.rgb).mean()) < _SAME_IMAGE
     )
 
 

@@ -31,7 +31,13 @@ def test_agrees_at_an_input_size_that_fills_no_tile(model, make_frame, assert_ag
 
 @pytest.mark.parametrize(
     "options",
-    [{"architecture": "urnet-b"}, {"fusion": "add"}, {"architecture": "dformerv2-s"}],
+    [
+        {"architecture": "urnet-b"},
+        {"fusion": "add"},
+        {"decoder": "refined"},
+        {"decoder": "ham"},
+        {"architecture": "dformerv2-s"},
+    ],
     ids=str,
 )
 def test_runs_other_networks(make_model, make_frame, assert_agrees, options):

@@ -121,6 +121,9 @@ def test_every_format_gives_the_same_box(tool, tmp_path):
             "bad.txt, line 1: there is no class 2",
         ),
         ({"bad.txt": "0 .5 .5 .1 .1"}, "bad.txt has no class names"),
+        ({"bad.txt": "dock .5 .5 .1 .1", "classes.txt": "dock"}, "bad.txt, line 1: .*'dock'"),
+        ({"bad.txt": "0,.5,.5,.1,.1", "classes.txt": "dock"}, "bad.txt, line 1"),
+        ({"bad.txt": "0 .5\n0 .5 .5 .1 .1", "classes.txt": "dock"}, "bad.txt, line 1"),
         ({"other.json": {"fx": 1}}, "holds no marks"),
     ],
 )
@@ -211,3 +214,21 @@ def test_subsets_of_a_cvat_project_may_share_an_images_name(tmp_path):
     (tmp_path / "annotations.xml").write_text(f"<annotations>{entries}</annotations>")
     found = map(ImageFinder(tmp_path).read, read_marks(tmp_path))
     assert np.array_equal(list(found), list(images.values()))
+
+
+@pytest.mark.parametrize("text", ["# dock\n0 .5 .5 .1 .1", "0.0e+00 5e-01 5e-01 1e-01 1e-01"])
+def test_yolo_marks_are_found_however_they_start(text, tmp_path):
+    classes = "2 pin plug\n1 inch pipe"
+    (image,) = read_marks(saved(tmp_path, {"a.txt": text, "classes.txt": classes}))
+    assert [mark.label for mark in image.marks] == ["2 pin plug"]
+
+
+def test_other_text_files_beside_marks_are_passed_over(tmp_path):
+    (image,) = read_marks(saved(tmp_path, {"a.json": labelme(), "camera.txt": "525 525 320 240 1"}))
+    assert image.source.name == "a.json"
+
+
+def test_a_mask_is_not_taken_for_the_marked_image(tmp_path):
+    (image,) = read_marks(saved(tmp_path, {"2.txt": "0 .5 .5 .1 .1", "classes.txt": "dock"}))
+    write_image(tmp_path / "2_mask.png", RGB)
+    assert ImageFinder(tmp_path).read(image) is None

@@ -42,6 +42,7 @@ def export(
         expected = graph(*map(torch.from_numpy, inputs.values()))[0].numpy()
     label_set, stem = segmenter.label_set, segmenter.path.stem
     about = {"classes": json.dumps(label_set.names), "colors": json.dumps(label_set.colors)}
+    about["sources"] = json.dumps(segmenter.info.sources)
     errors = {}
     for name in dict.fromkeys(formats):
         path = folder / file_names(stem, [name])[0]

@@ -7,11 +7,15 @@ from urnet_ros.runtime import weights
 from urnet_ros.training.distill.job import has_teacher_outputs
 from urnet_ros.training.recipe import Recipe
 
+_OUR_TERMS = "non-commercial research and education only"
+
 
 def sources_of(model: str | Path) -> dict[str, str]:
     """What a model passes on to one that starts or learns from it."""
     path = weights.locate(model)
-    return weights.read_info(path).sources or {path.name: "terms not recorded"}
+    sources = weights.read_info(path).sources or {path.name: "terms not recorded"}
+    is_ours = path.resolve() in map(Path.resolve, weights.shipped().values())
+    return sources | ({f"urnet_ros's {path.stem}": _OUR_TERMS} if is_ours else {})
 
 
 def data_sources(recipe: Recipe, *datasets: Dataset | None) -> dict[str, str]:

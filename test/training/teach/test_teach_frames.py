@@ -48,3 +48,13 @@ def test_marks_turn_with_their_frame(read, room, tmp_path):
     (frame,), ((_, labels),) = found.frames, found.marked
     assert (frame.depth == np.rot90(room[1], -1)).all()
     assert (labels[:318, -118:] == 1).all() and (labels == 1).mean() < 0.13
+
+
+def test_a_marked_frame_outside_the_sample_keeps_its_depth(room, tmp_path):
+    for kind, image in zip(("color", "depth"), room, strict=True):
+        (tmp_path / "walk" / kind).mkdir(parents=True)
+        for name in ("6.png", "7.png"):
+            write_image(tmp_path / "walk" / kind / name, image)
+    marks, recording = write_yolo(tmp_path / "marks"), open_recording(tmp_path / "walk")
+    found = read_frames(recording, 1, 0, read_marks(marks), marks, MarkPainter(["", "box"]))
+    assert found.marked[0][0] == 1 and (found.frames[1].depth == room[1]).all()

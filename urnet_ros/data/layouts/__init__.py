@@ -49,7 +49,7 @@ def open_dataset(path: Path, split: str) -> Dataset:
     dataset = layout.load(root, found)
     if not len(dataset):
         raise ValueError(f"{root} has no frames in its split {found!r}")
-    return replace(dataset, sources=own_data(root))
+    return replace(dataset, sources=dataset.sources | own_data(root))
 
 
 def has_split(path: Path, split: str) -> bool:

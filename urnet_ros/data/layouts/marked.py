@@ -7,6 +7,7 @@ from threading import Lock
 
 import numpy as np
 
+from urnet_ros.backbones import LICENCE, SAM
 from urnet_ros.camera.codecs import decode_file
 from urnet_ros.data.dataset import Dataset, Sample
 from urnet_ros.data.file_matching import ImageIndex, find, find_folder, frame_key, require
@@ -17,7 +18,7 @@ from urnet_ros.data.layouts.common import WHOLE
 from urnet_ros.data.layouts.custom import split_file
 from urnet_ros.data.layouts.lists import read_split
 from urnet_ros.data.marks import find_marks, read_marks
-from urnet_ros.data.marks.masks import ImageFinder, MarkPainter, class_names
+from urnet_ros.data.marks.masks import ImageFinder, MarkPainter, class_names, needs_sam
 from urnet_ros.data.marks.shapes import MarkedImage
 from urnet_ros.labels.label_set import UNLABELLED, LabelSet, name_key
 
@@ -60,7 +61,9 @@ def load(root: Path, split: str) -> Dataset:
         return Sample(name, rgb, depth, labels, depth_file)
 
     setup = read_setup(root)
-    return Dataset(LabelSet.from_names(names), list(frames), read, setup.metric, setup=setup)
+    sources = {SAM.repository: LICENCE} if any(map(needs_sam, images)) else {}
+    label_set = LabelSet.from_names(names)
+    return Dataset(label_set, list(frames), read, setup.metric, setup=setup, sources=sources)
 
 
 def _frames(

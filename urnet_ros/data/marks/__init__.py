@@ -28,17 +28,20 @@ def read_marks(path: Path) -> list[MarkedImage]:
 def find_marks(path: Path) -> Iterator[MarkedImage]:
     """As `read_marks`. Files of other kinds are passed over, but a damaged one is named."""
     files = visible_files(path) if path.is_dir() else [path]
+    has_marks = False
     for file in files:
         with error_prefix(file):
             try:
-                yield from _read_file(file)
+                images = _read_file(file)
             except KeyError as error:
                 raise ValueError(f"the key {error} is missing") from None
             except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
                 raise ValueError(f"it is not laid out as {_FORMATS} ({error})") from None
             except (json.JSONDecodeError, ElementTree.ParseError) as error:
                 raise ValueError(f"it is damaged: {error}") from None
-    yield from yolo.read([x for x in files if x.suffix.lower() == ".txt"], path)
+        has_marks |= bool(images)
+        yield from images
+    yield from yolo.read([x for x in files if x.suffix.lower() == ".txt"], path, has_marks)
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """From marks to label images: finds each one's image, and fills its shapes."""
 
 import base64
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _NOT_COLOR = {*KINDS["depth"], *KINDS["labels"]} - {"annotations"}
 _LINE_WIDTH = 0.01  # of the image's longer side
 _SUBPIXEL_BITS = 4
+_PROMPTS = ("box", "points")  # the kinds of mark that SAM turns into masks
 
 
 def class_names(images: Iterable[MarkedImage]) -> list[str]:
@@ -35,6 +37,10 @@ def class_names(images: Iterable[MarkedImage]) -> list[str]:
     for mark in (mark for image in images for mark in image.marks):
         names.setdefault(name_key(mark.label), mark.label)
     return list(names.values())
+
+
+def needs_sam(image: MarkedImage) -> bool:
+    return any(mark.kind in _PROMPTS for mark in image.marks)
 
 
 def image_key(name: str) -> str:
@@ -87,7 +93,8 @@ def _color_images(folder: Path) -> dict[str, list[Path]]:
     index = defaultdict(list)
     for file in visible_files(folder):
         folders = set(map(str.casefold, file.relative_to(folder).parts[:-1]))
-        is_color = not (folders & _NOT_COLOR or "depth" in file.name.casefold())
+        words = set(re.split(r"[^a-z]+", file.stem.casefold()))
+        is_color = not ((folders | words) & _NOT_COLOR or "depth" in file.name.casefold())
         if is_color and file.suffix.lower() in IMAGE_SUFFIXES:
             index[image_key(file.name)].append(file)
     return index
@@ -116,7 +123,6 @@ class MarkPainter:
 
     def __init__(self, classes: Sequence[str]) -> None:
         self._ids = {name_key(name): id_ for id_, name in enumerate(classes)}
-        self.has_used_sam = False
 
     def has_marks(self, image: MarkedImage) -> bool:
         return any(name_key(mark.label) in self._ids for mark in image.marks)
@@ -125,16 +131,12 @@ class MarkPainter:
         """255 where nothing of these classes is marked. Of two marks, the smaller lies on top."""
         placed = zip(image.marks, in_pixels(image, rgb.shape), strict=True)
         wanted = [(mark, points) for mark, points in placed if name_key(mark.label) in self._ids]
-        prompts = [(x.kind == "box", points) for x, points in wanted if x.kind in ("box", "points")]
+        prompts = [(x.kind == "box", points) for x, points in wanted if x.kind in _PROMPTS]
         from_sam = self._sam.masks(rgb, prompts) if prompts else iter(())
         labels = np.full(rgb.shape[:2], UNLABELLED, np.uint8)
         areas = np.full(rgb.shape[:2], np.inf, np.float32)
         for mark, points in wanted:
-            mask = (
-                next(from_sam)
-                if mark.kind in ("box", "points")
-                else _filled(mark, points, labels.shape)
-            )
+            mask = next(from_sam) if mark.kind in _PROMPTS else _filled(mark, points, labels.shape)
             area = np.count_nonzero(mask)
             on_top = mask & (areas >= area)
             labels[on_top], areas[on_top] = self._ids[name_key(mark.label)], area
@@ -144,7 +146,6 @@ class MarkPainter:
     def _sam(self) -> "Sam":
         from urnet_ros.nets.sam import Sam
 
-        self.has_used_sam = True
         return Sam("cuda" if has_usable_gpu() else "cpu")
 
 

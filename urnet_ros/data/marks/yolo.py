@@ -17,6 +17,7 @@ from urnet_ros.utils.schema import Schema, read_yaml
 _CLASS_LISTS = ("data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt", "labels.txt")
 _LEVELS_UP = 2  # as from labels/train to the data set's own folder
 _MARK = re.compile(rb"\W*\d{1,4}(\.0*)?([ \t]+[-+.\deE]+){4}")
+_FOUR_NUMBERS = re.compile(rb"([ \t,;]+[-+]?[.\d][-+.\deE]*){4}")
 _MARGIN = 0.1  # by which coordinates may lie outside 0 to 1
 
 
@@ -24,8 +25,11 @@ class _DataYaml(Schema, extra="ignore"):
     names: list[str] | dict[int, str] = []
 
 
-def read(files: Sequence[Path], given: Path) -> Iterator[MarkedImage]:
-    """`given` is the file or folder that the user named. The classes are in it or just above it."""
+def read(files: Sequence[Path], given: Path, has_other_marks: bool) -> Iterator[MarkedImage]:
+    """`given` is the file or folder that the user named. The classes are in it or just above it.
+
+    Beside another format's marks, text files without a list of classes are passed over.
+    """
     top = given.resolve() if given.is_dir() else given.resolve().parent
     top = [top, *top.parents][: _LEVELS_UP + 1][-1]
 
@@ -35,20 +39,30 @@ def read(files: Sequence[Path], given: Path) -> Iterator[MarkedImage]:
         own = next(filter(None, map(_read_classes, lists)), {})
         return own or ({} if folder in (top, folder.parent) else classes(folder.parent))
 
-    for file in filter(_holds_marks, files):
-        lines, names = read_lines(file), classes(file.parent.resolve())
+    for file in files:
+        names = classes(file.parent.resolve())
+        if (has_other_marks and not names) or not _holds_marks(file, has_classes=bool(names)):
+            continue
+        lines = read_lines(file)
         if lines and not names:
             raise ValueError(f"{file} has no class names; put classes.txt or data.yaml beside it")
         marks = [_mark(line, names, f"{file}, line {number}") for number, line in lines.items()]
         yield MarkedImage(file, file.name[: -len(".txt")], (1, 1), marks)
 
 
-def _holds_marks(file: Path) -> bool:
-    """A text file does if it starts with a mark, or has an image of its name."""
-    if file.name.casefold() in (*READ_NAMES, *_CLASS_LISTS):
+def _holds_marks(file: Path, has_classes: bool) -> bool:
+    """A text file does if it has an image of its name, or starts with a mark.
+
+    Near a list of classes any row of numbers counts, so that a faulty mark is refused.
+    """
+    name = file.name.casefold()
+    if name not in _CLASS_LISTS and image_beside(file, file.stem):
+        return True
+    if name in (*READ_NAMES, *_CLASS_LISTS):
         return False
     with file.open("rb") as stream:
-        return bool(_MARK.match(stream.read(200)) or image_beside(file, file.stem))
+        start = stream.read(1000).replace(b"\0", b"")
+    return bool(_FOUR_NUMBERS.search(start) if has_classes else _MARK.match(start))
 
 
 def _read_classes(path: Path) -> dict[int, str]:
@@ -58,11 +72,10 @@ def _read_classes(path: Path) -> dict[int, str]:
         return names if isinstance(names, dict) else dict(enumerate(names))
     lines = list(read_lines(path).values())
     numbered = [match for x in lines if (match := re.fullmatch(r"(\d+)[\s:,;]+(.+)", x))]
-    return (
-        {int(x[1]): x[2] for x in numbered}
-        if len(numbered) == len(lines)
-        else dict(enumerate(lines))
-    )
+    ids = [int(x[1]) for x in numbered]
+    if ids in (list(range(len(lines))), list(range(1, len(lines) + 1))):
+        return {int(x[1]): x[2] for x in numbered}
+    return dict(enumerate(lines))
 
 
 def _mark(line: str, names: dict[int, str], where: str) -> Mark:

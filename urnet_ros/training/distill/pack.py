@@ -75,7 +75,8 @@ def _start(
     if job.is_job(folder) and (old := job.read_manifest(folder)).key == key:
         whole = [x.is_whole(job.part_path(folder, i)) for i, x in enumerate(old.parts)]
         return old.model_copy(update={"parts": old.parts[: [*whole, False].index(False)]})
-    if folder.exists() and any(contents(folder)):
+    is_empty_job = job.is_job(folder) and list(contents(folder)) == [folder / job.MANIFEST]
+    if folder.exists() and any(contents(folder)) and not is_empty_job:
         raise FileExistsError(f"{folder} holds other files, or another job; choose a new folder")
     manifest = job.Manifest(
         key=key,

@@ -24,7 +24,7 @@ _SAME_IMAGE = 6  # mean difference of 255, for one image that was compressed aga
 
 @dataclass(frozen=True)
 class TeachFrames:
-    """All are upright. Marked images that are not among the `recorded` follow, with no depth."""
+    """All are upright. Marked images that are not among the `recorded` follow them."""
 
     frames: list[Frame]
     recorded: range
@@ -63,7 +63,16 @@ def read_frames(
         if index not in recorded:
             frames.append(upright)
         marked.append((index, rotated(labels, rotation)))
+    if len(recorded) < recording.expected:
+        frames[len(recorded) :] = _with_depth(frames[len(recorded) :], recording, rotation)
     return TeachFrames(frames, recorded, marked)
+
+
+def _with_depth(marked: list[Frame], recording: Recording, rotation: int) -> list[Frame]:
+    """Replace each marked image by the recording's own frame, if it has that one."""
+    keys = {image_key(x.name) for x in marked}
+    named = [_reduced(x, rotation) for x in recording.frames() if _keys(x) & keys] if keys else []
+    return [next((x for x in named if _is_same(image, x)), image) for image in marked]
 
 
 def _marked_images(

@@ -13,7 +13,7 @@ from urnet_ros.backbones import LICENCE, SAM
 from urnet_ros.data.dataset import Dataset, Sample, own_data
 from urnet_ros.data.images import read_image, write_image
 from urnet_ros.data.marks import read_marks
-from urnet_ros.data.marks.masks import MarkPainter
+from urnet_ros.data.marks.masks import MarkPainter, needs_sam
 from urnet_ros.data.recording import Recording
 from urnet_ros.data.safe_output import check_free, safe_output
 from urnet_ros.labels.label_set import UNLABELLED
@@ -61,6 +61,7 @@ def teach(
     recording: Recording, options: TeachOptions, output: Path, overwrite: bool = False
 ) -> Review:
     """Write the model and its sheet of overlays. The same call resumes a run that was stopped."""
+    recording.require_metres("teaching")
     check_free(output, "weights", overwrite, recording.inputs)
     check_free(sheet_path(output), _SHEET, overwrite, recording.inputs)
     unfinished = unfinished_folder(output, recording.inputs, f"*/{RUNS}")
@@ -93,7 +94,7 @@ def teach(
 
     sources = patches.SOURCES | own_data(recording.path)
     sources |= own_data(options.marks) if options.marks else {}
-    sources |= {SAM.repository: LICENCE} if paint.has_used_sam else {}
+    sources |= {SAM.repository: LICENCE} if any(map(needs_sam, marks)) else {}
     marked = [index for index, _ in read.marked]
     repeats = max(1, round(_MARKED_SHARE * len(training) / max(1, len(marked))))
     samples = [

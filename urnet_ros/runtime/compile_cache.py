@@ -24,6 +24,7 @@ def folder() -> Path:
 def cached(key: object, make: Callable[[], bytes], renew: bool = False) -> bytes:
     """What `make` returns, from disk if this code made it for the same key before."""
     code = sorted(path for part in ("nets", "runtime") for path in (PACKAGE / part).rglob("*.py"))
+    code.append(PACKAGE / "backbones.py")  # It pins their revisions.
     name = hashlib.sha256(b"".join([repr(key).encode(), *map(Path.read_bytes, code)]))
     path = folder() / f"{name.hexdigest()[:32]}.blob"
     if not renew and (content := _read(path)):

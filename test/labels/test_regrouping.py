@@ -97,3 +97,10 @@ def test_floors_and_things_follow_the_file_the_members_or_the_name(tmp_path):
     navigation = load_regrouping("navigation", nyu40()).label_set
     assert navigation.thing_ids == navigation.ids(["furniture", "person"])
     assert nyu40().floor_ids == nyu40().ids(["floor", "floor mat"])
+
+
+def test_a_label_set_fits_a_model_that_learnt_its_classes():
+    merged = load_regrouping("navigation", nyu40()).label_set
+    found = load_regrouping("navigation", LabelSet.from_names([*merged.names, "cable"]))
+    assert found.label_set == merged and found.label_set.thing_ids == merged.thing_ids
+    assert found.targets == (*range(len(merged.names)), *merged.ids(["obstacle"]))

@@ -39,10 +39,20 @@ def load_regrouping(name_or_path: str | Path, source: LabelSet) -> Regrouping:
     path = _find(name_or_path)
     with error_prefix(f"label set {path}"):
         entries = read_yaml(path, _LabelSetFile).classes
+        if _is_grouped(source, entries):
+            entries = [x.model_copy(update={"members": [x.name]}) for x in entries]
         named, targets = _label_set(entries, source), _targets(entries, source)
     floors = _kind([x.floor for x in entries], named.floor_ids, source.floor_ids, targets)
     things = _kind([x.thing for x in entries], named.thing_ids, source.thing_ids, targets)
     return Regrouping(replace(named, floors=floors, things=things), targets)
+
+
+def _is_grouped(source: LabelSet, entries: list[_ClassEntry]) -> bool:
+    """Whether a model has the file's classes and none of their members: it learnt them merged."""
+    known = set(map(name_key, source.names))
+    names = {name_key(x.name) for x in entries}
+    members = {name_key(member) for x in entries for member in x.members or ()} - names
+    return bool(members) and names <= known and not members & known
 
 
 def _kind(

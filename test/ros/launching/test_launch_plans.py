@@ -102,7 +102,7 @@ def test_each_namespace_is_a_camera_of_one_process():
 
 
 def test_each_realsense_gets_its_own_serial_number():
-    plans = plan_cameras({"namespace": "a,b", "serial_no": "_1,_2"}, {})
+    plans = plan_cameras({"namespace": "a,b", "serial_no": "_1,_2", "camera_prefix": "a,b"}, {})
     assert [x.driver_configurations["serial_no"] for x in plans] == ["_1", "_2"]
 
 
@@ -110,6 +110,7 @@ def test_each_realsense_gets_its_own_serial_number():
     ("given", "message"),
     [
         ({"namespace": "a,b"}, "need their serial numbers"),
+        ({"namespace": "a,b", "serial_no": "_1,_2"}, "need names of their own"),
         ({"namespace": "a,/a", "start_camera": "false"}, "expected different names"),
         ({"camera": "zed,zed"}, "camera has 2 values, and namespace has 1"),
     ],

@@ -107,6 +107,12 @@ def plan_cameras(
             "several RealSenses need their serial numbers, as in serial_no:=_123,_456; "
             "or start their drivers yourself, with start_camera:=false"
         )
+    names = [posixpath.basename(plan.camera.prefix) for plan in plans if plan.starts_driver]
+    if len(set(names)) < len(names):
+        raise ValueError(
+            "several RealSenses need names of their own, or their TF frames collide; "
+            "give them as in camera_prefix:=front_camera,rear_camera"
+        )
     return plans
 
 

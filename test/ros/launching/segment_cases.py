@@ -19,6 +19,7 @@ from urnet_ros.ros.launching.driver_probe import DISCOVERY_TIME
 HERE = Path(__file__).resolve().parent
 NAMESPACE = f"/launched_{os.getpid()}"
 TIMEOUT = 120
+IS_FAST_DDS = "fastrtps" in rclpy.get_rmw_implementation_identifier()
 QUICK = {"backend": "torch", "threads": "1", "input_size": "[64, 96]", "max_rate": "5"}
 
 
@@ -81,7 +82,7 @@ class AfterShutdown(unittest.TestCase):
         (started,) = [line for line in lines if "driver up" in line]
         is_ours = starter == "launch file"
         self.assertEqual("serial=_007" in started, is_ours)
-        self.assertEqual("fastdds_shm" in started, is_ours)
+        self.assertEqual("fastdds_shm" in started, is_ours and IS_FAST_DDS)
 
     def test_the_node_stopped_cleanly(self, proc_info):
         launch_testing.asserts.assertExitCodes(proc_info, process="segment_node")

@@ -148,8 +148,9 @@ class Rig:
 
     def spin(self, seconds):
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            self.executor.spin_once(left)
+        while time.monotonic() < end:
+            # With each new timeout rclpy starts at the first subscription, and starves the last.
+            self.executor.spin_once(0.005)
 
     def until(self, condition, each=None):
         """Spin until `condition` holds, calling `each` about 30 times a second."""

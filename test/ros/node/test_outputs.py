@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.utilities import get_rmw_implementation_identifier
 from rig import REAL, camera_info, color, compressed, depth, image
 from scenarios import labelled, warm
 from sensor_msgs.msg import CameraInfo, CompressedImage
@@ -90,6 +91,9 @@ def test_every_output_has_the_frames_header_and_size_through_changes_of_resoluti
     assert (floor.name, floor.share, floor.centroid.z) == ("floor", 1, pytest.approx(1.025))
 
 
+@pytest.mark.skipif(
+    "fastrtps" not in get_rmw_implementation_identifier(), reason="the profile is for Fast DDS"
+)
 def test_large_frames_lose_no_output_without_a_launch_file(start):
     rig, size = start(), (720, 1280)
     received = [rig.listen(output.name, qos=qos_profile_sensor_data) for output in OUTPUTS]

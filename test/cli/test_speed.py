@@ -109,7 +109,7 @@ def test_exported_files_run_by_themselves(model, reference, make_frame, tmp_path
     frame = make_frame()
     rgb, depth = letterboxed(*frame, reference.info.normalisation, reference.input_size)
     inputs = {"rgb": rgb, "depth": depth}
-    session = onnxruntime.InferenceSession(tmp_path / "urnet-t.onnx")
+    session = onnxruntime.InferenceSession(str(tmp_path / "urnet-t.onnx"))
     exact = {"INFERENCE_PRECISION_HINT": "f32"}
     compiled = openvino.compile_model(tmp_path / "urnet-t.xml", "CPU", exact)
     expected = reference.logits(*frame).mean((1, 2))

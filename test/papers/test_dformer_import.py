@@ -17,6 +17,8 @@ from urnet_ros.nets.dformerv2.dformer_encoder import BASE, DFormerV2Encoder
 from urnet_ros.papers.dformer_import import import_checkpoint
 from urnet_ros.runtime import weights
 
+pytestmark = pytest.mark.skipif(torch.__version__ < "2.5.0a0", reason="needs torch 2.5")
+
 # What the authors' model and preprocessing gave for `checkpoint()` and `frame()`, with our starting
 # bases in its Ham: the first four classes at the pixels (10, 20) and (50, 70).
 THEIR_LOGITS = [[-0.1958, 0.3012, -1.6549, -1.2053], [-0.2055, 0.2565, -1.6294, -1.243]]

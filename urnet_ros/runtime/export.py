@@ -73,7 +73,7 @@ def _write_onnx(graph: FrameGraph, inputs: Inputs, about: dict[str, str], path: 
     model = onnx.load_from_string(to_onnx(graph, inputs["depth"].shape))
     onnx.helper.set_model_props(model, about)
     onnx.save(model, path)
-    return onnxruntime.InferenceSession(path, providers=[CPU]).run(None, inputs)[0]
+    return onnxruntime.InferenceSession(str(path), providers=[CPU]).run(None, inputs)[0]
 
 
 def _write_openvino(

@@ -26,13 +26,15 @@ log = logging.getLogger(__name__)
 def prefetch(items: Iterable[T], ahead: int) -> Generator[T, None, None]:
     """Run an iterator on another thread, at most `ahead` items before its consumer."""
     iterator, pool = iter(items), ThreadPoolExecutor(1)
+    pending = deque(pool.submit(next, iterator, _END) for _ in range(ahead))
     try:
-        pending = deque(pool.submit(next, iterator, _END) for _ in range(ahead))
         while (item := pending.popleft().result()) is not _END:
             pending.append(pool.submit(next, iterator, _END))
             yield item
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in reversed(pending):  # `cancel_futures` fails while Python 3.10 exits.
+            future.cancel()
+        pool.shutdown()
         if isinstance(iterator, Generator):
             iterator.close()
 

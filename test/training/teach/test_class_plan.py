@@ -43,5 +43,12 @@ def test_from_scratch_whatever_has_no_word_is_other():
 def test_a_label_set_gives_its_members_as_words():
     plan = plan_classes([], [], None, "navigation")
     words = {plan.new[id_ - 1]: own for id_, own in plan.words.items()}
-    assert words["floor"] == ["floor", "floor mat"]
+    assert words["floor"][:2] == ["floor", "floor mat"]
     assert {"box", "plant"} < set(words["obstacle"]) and not plan.has_other
+
+
+@pytest.mark.parametrize(("words", "label_set"), [([], "navigation"), (["floor", "pallet"], "")])
+def test_from_scratch_a_carpet_is_floor(words, label_set):
+    plan = plan_classes(words, [], None, label_set)
+    assert [id_ for id_, own in plan.words.items() if "carpet" in own] == [1]
+    assert plan.new[0] == "floor"

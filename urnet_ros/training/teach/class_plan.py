@@ -86,16 +86,27 @@ def _with_rest(plan: ClassPlan, is_complete: bool) -> ClassPlan:
         return plan
     taken = [word for own in words.values() for word in own]
     rivals = {0: other_words(taken, known.names if known else ())} if words else {}
+    if floor := next((i + 1 for i in classes.floor_ids if i + 1 in words and not known), None):
+        floors, rivals[0] = _floors_apart(rivals[0])
+        words = words | {floor: words[floor] + floors}
     return ClassPlan(known, plan.new, rivals | words, has_other=not known)
 
 
+def _floors_apart(words: list[str]) -> tuple[list[str], list[str]]:
+    """The kinds of floor, such as carpet, and the other words."""
+    floors = [words[i] for i in LabelSet.from_names(words).floor_ids]
+    return floors, [x for x in words if x not in floors]
+
+
 def _grouped_words(label_set: str | Path) -> dict[str, list[str]]:
-    """The class that takes NYUv2's otherprop also takes all common things."""
+    """The class that takes NYUv2's otherprop also takes all common things but floors."""
     classes, targets = load_regrouping(label_set, nyu40())
     members = list(zip(nyu40().names, targets, strict=True))
     words = {
         name: plain_words([member for member, target in members if target == id_]) or [name]
         for id_, name in enumerate(classes.names)
     }
-    words[classes.names[targets[-1]]] += other_words(nyu40().names)
+    floors, things = _floors_apart(other_words(nyu40().names))
+    words[classes.names[targets[nyu40().floor_ids[0]]]] += floors
+    words[classes.names[targets[-1]]] += things
     return words

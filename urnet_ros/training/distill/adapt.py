@@ -56,8 +56,6 @@ def adapt(
     folder = unfinished_folder(output, recording.inputs)
 
     info = weights.read_info(start)
-    if info.normalisation.depth == "metric":
-        recording.require_metres(start.stem)
     recipe = recipe.model_copy(
         update={key: getattr(info, key) for key in ("architecture", "options", "input_size")}
     )

@@ -61,7 +61,6 @@ def teach(
     recording: Recording, options: TeachOptions, output: Path, overwrite: bool = False
 ) -> Review:
     """Write the model and its sheet of overlays. The same call resumes a run that was stopped."""
-    recording.require_metres("teaching")
     check_free(output, "weights", overwrite, recording.inputs)
     check_free(sheet_path(output), _SHEET, overwrite, recording.inputs)
     unfinished = unfinished_folder(output, recording.inputs, f"*/{RUNS}")

@@ -15,6 +15,7 @@ from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.runtime import weights
 from urnet_ros.training.initialisation import class_weights, init_model
 from urnet_ros.training.loop import CHECKPOINT, LATEST, MODEL, train
+from urnet_ros.utils import parallel
 
 # Runs the command line, and is killed halfway through writing its second checkpoint.
 KILLED_WHILE_SAVING = """
@@ -171,13 +172,14 @@ def test_pretraining_learns_to_classify_and_gives_a_start_for_segmenting(quick, 
 
 
 def test_a_run_logs_its_progress_and_ends_with_a_score_against_its_init(
-    quick, trained, dataset, tmp_path, caplog
+    quick, trained, dataset, tmp_path, caplog, monkeypatch
 ):
+    monkeypatch.setattr(parallel, "LOG_SECONDS", 0)
     said, ruinous = [], {"name": "adamw", "learning_rate": 0.1, "warmup": 0}
     recipe = quick("supervised", init=str(trained), optimizer=ruinous)
     with caplog.at_level("INFO", "urnet_ros"):
         train(recipe, tmp_path, dataset, say=said.append)
-    assert "Training: " in caplog.text
+    assert caplog.text.index("Scoring: 16 of 16") < caplog.text.index("Training: ")
     assert said[0].startswith("On 16 training frames") and "worse than its init" in said[0]
 
 

@@ -17,7 +17,7 @@ from urnet_ros.labels.label_set import LabelSet
 from urnet_ros.nets import Network
 from urnet_ros.nets.layers import resize
 from urnet_ros.training.loading.file_samples import Batch, FileSamples, ordered_indices
-from urnet_ros.utils.parallel import LOG_SECONDS
+from urnet_ros.utils.parallel import LOG_SECONDS, log_progress
 
 _OVERLAYS = 4
 
@@ -27,8 +27,13 @@ log = logging.getLogger(__name__)
 def score(net: Network, files: FileSamples) -> Confusion:
     """Score at the input's size, which is approximate; `urnet eval` gives the exact figures."""
     confusion = Confusion(len(files.dataset.label_set.names))
-    for batch, labels in _labelled(net, files, len(files)):
-        confusion.add(batch["labels"][:, 0].int().cpu().numpy() - 1, labels)
+    frames = (
+        frame
+        for batch, labels in _labelled(net, files, len(files))
+        for frame in zip(batch["labels"][:, 0].int().cpu().numpy() - 1, labels, strict=True)
+    )
+    for truth, predicted in log_progress(frames, len(files), "Scoring"):
+        confusion.add(truth, predicted)
     return confusion
 
 

@@ -67,10 +67,11 @@ def with_progress(items: Iterable[T], total: int, description: str) -> Iterable[
     console = Console(stderr=True)
     if console.is_terminal:
         return track(items, description, total, console=console, transient=True)
-    return _logged(items, total, description)
+    return log_progress(items, total, description)
 
 
-def _logged(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+def log_progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+    """Log a line now and then, which also works while another job's bar is shown."""
     last = time.monotonic()
     for count, item in enumerate(items, 1):
         yield item

@@ -54,6 +54,20 @@ def test_a_teacher_estimates_depth_only_where_there_is_none(dinov2, dataset, pho
     assert teacher(photo)["depth"].count_nonzero() > 0.99 * photo["depth"].numel()
 
 
+def test_an_int8_teacher_gives_each_frame_its_own_outputs(dataset):
+    if Segmenter("dinov2-s-224", device="cpu").precision != "int8":
+        pytest.skip("this machine does not run models in int8")
+    settings = Distill(teacher="dinov2-s-224")
+    int8, exact = (Teacher(settings, CPU, torch.float32, x) for x in ("auto", "float32"))
+    batches = list(files_of(dataset).batches(torch.arange(7).split(3)))
+    got, expected = (
+        torch.cat([output["logits"] for output in list(map(teacher, batches))]).float().flatten(1)
+        for teacher in (int8, exact)
+    )
+    assert not torch.equal(got, expected)
+    assert torch.cdist(got, expected).argmin(1).tolist() == list(range(7))
+
+
 def test_distillation_uses_labels_photographs_and_features(
     quick, dinov2, dataset, photos, tmp_path
 ):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -26,6 +27,8 @@ from urnet_ros.training.acceleration import DTYPES
 from urnet_ros.training.loading.file_samples import Batch
 from urnet_ros.training.provenance import sources_of
 from urnet_ros.training.recipe import Distill, Recipe
+
+_STREAMS = 2  # Two frames side by side are about a tenth faster than one after the other.
 
 
 class TeacherGraph(nn.Module):
@@ -133,18 +136,29 @@ def _in_int8(
     from urnet_ros.runtime.openvino_import import openvino
 
     quantise(graph, load_ranges(source) or {})
-    config = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "ENABLE_CPU_PINNING": "NO"}
+    threads = torch.get_num_threads()
+    config = {
+        "INFERENCE_NUM_THREADS": threads,
+        "NUM_STREAMS": min(_STREAMS, threads),
+        "ENABLE_CPU_PINNING": "NO",
+    }
 
     @cache
-    def compiled(*size: int) -> Callable:
+    def requests_for(count: int, *size: int) -> list[Any]:
+        return [compiled(*size).create_infer_request() for _ in range(count)]
+
+    @cache
+    def compiled(*size: int) -> Any:
         example = torch.zeros(1, 3, *size), torch.zeros(1, 1, *size)
         return openvino.compile_model(trace_to_openvino(graph, example), "CPU", config)
 
     def run(rgb: Tensor, depth: Tensor) -> list[Tensor]:
-        frames = zip(rgb.contiguous().split(1), depth.contiguous().split(1), strict=True)
-        outputs = [
-            compiled(*rgb.shape[2:])([x.numpy() for x in frame]).values() for frame in frames
-        ]
+        requests = requests_for(len(rgb), *rgb.shape[2:])
+        for request, *frame in zip(requests, rgb.split(1), depth.split(1), strict=True):
+            request.start_async([x.contiguous().numpy() for x in frame])
+        for request in requests:
+            request.wait()
+        outputs = [[x.data for x in request.output_tensors] for request in requests]
         return [torch.cat(list(map(torch.from_numpy, each))) for each in zip(*outputs, strict=True)]
 
     return run
